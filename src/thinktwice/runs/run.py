@@ -1,0 +1,197 @@
+"""Write a run: one process at a time, each stage once, resuming after any interruption."""
+
+import hashlib
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Literal
+
+from thinktwice.errors import ThinktwiceError, unknown
+from thinktwice.runs import atomic
+from thinktwice.runs.manifest import MANIFEST, new_manifest, read_manifest, write_manifest
+from thinktwice.runs.records import (
+    RECORDS,
+    SUFFIX,
+    Row,
+    checked_name,
+    read_rows,
+    records_path,
+    write_rows,
+)
+from thinktwice.runs.settings import first_difference, merged, portable
+
+Compute = Callable[[], Iterable[Mapping[str, Any]]]
+
+_LOCK = ".thinktwice-lock"
+_WORK = "work"
+_PARTS = ".parts"
+# File managers and Jupyter leave these in folders that look empty.
+_CLUTTER = {_LOCK, ".DS_Store", "Thumbs.db", ".ipynb_checkpoints"}
+
+
+class Run:
+    """An open run folder. Get one from `Run.open`."""
+
+    def __init__(self, folder: Path, manifest: dict[str, Any]) -> None:
+        self.folder = folder
+        self._manifest = manifest
+        self._seconds_in_stages = 0.0
+
+    @classmethod
+    @contextmanager
+    def open(
+        cls, folder: str | Path, settings: dict[str, Any], environment: dict[str, Any]
+    ) -> Iterator["Run"]:
+        """Start a run in an empty folder, or continue the one there if the settings agree."""
+        folder = Path(folder)
+        _refuse_foreign(folder)
+        with _locked(folder):
+            manifest = _manifest_for(folder, portable(settings), portable(environment))
+            with atomic.explain_write_errors(folder):
+                atomic.recover(folder)
+            try:
+                yield cls(folder, manifest)
+            except Exception as error:
+                if atomic.is_disk_full(error):
+                    raise atomic.disk_full(folder) from error
+                raise
+
+    def note_source(self, kind: Literal["models", "data"], name: str, fingerprint: Any) -> None:
+        """Record a model's revision or a dataset's checksum; refuse if stored work used another."""
+        sources = self._manifest["sources"]
+        if kind not in sources:
+            raise unknown("kind of source", kind, sources)
+        key, fingerprint = portable([name, fingerprint])
+        known = sources[kind]
+        if key in known and known[key] == fingerprint:
+            return
+        if key in known and self._has_work():
+            raise ThinktwiceError(
+                f"{name} has changed since the work in {self.folder} was stored "
+                f"(it was {known[key]} and is now {fingerprint}). Use another --out folder."
+            )
+        known[key] = fingerprint
+        write_manifest(self.folder, self._manifest)
+
+    def finished(self, name: str) -> bool:
+        return records_path(self.folder, name).is_file()
+
+    def stage(self, name: str, compute: Compute) -> list[Row]:
+        """The stage's rows, computed and stored on first use.
+
+        They are always read back from disk, so a fresh run and a resumed one see the same values.
+        """
+        path = records_path(self.folder, name)
+        if not path.is_file():
+            parts = self._parts(name).glob(f"*{SUFFIX}")
+            earlier = sum(read_rows(part)[0]["seconds"] for part in parts)
+            start = self._clock()
+            rows = list(compute())
+            seconds = self._clock() - start
+            self._seconds_in_stages += seconds
+            # The records mark the stage as finished, so they are written last.
+            self._manifest["stages"][name] = {"seconds": round(earlier + seconds, 3)}
+            write_manifest(self.folder, self._manifest)
+            write_rows(path, rows)
+        self._discard(self._parts(name))
+        return read_rows(path)
+
+    def part(self, stage: str, key: str | int, compute: Compute) -> list[Row]:
+        """One resumable piece of a long stage, kept until the stage itself is stored."""
+        path = self._parts(stage) / (hashlib.sha256(str(key).encode()).hexdigest()[:24] + SUFFIX)
+        if not path.is_file():
+            start = self._clock()
+            rows = list(compute())
+            write_rows(path, [{"key": str(key), "seconds": self._clock() - start}, *rows])
+        return read_rows(path)[1:]
+
+    def work_dir(self, name: str) -> Path:
+        """A folder for checkpoints and partial work. It stays until `clear_work`."""
+        path = self._work(name)
+        with atomic.explain_write_errors(path):
+            path.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def clear_work(self, name: str) -> None:
+        self._discard(self._work(name))
+
+    def _clock(self) -> float:
+        """Seconds that leave out finished stages, so one run inside another counts once."""
+        return time.monotonic() - self._seconds_in_stages
+
+    def _work(self, name: str) -> Path:
+        return self.folder / _WORK / checked_name(name)
+
+    def _parts(self, stage: str) -> Path:
+        return self._work(stage) / _PARTS
+
+    def _discard(self, path: Path) -> None:
+        if not path.exists():
+            return
+        atomic.remove_folder(path)
+        with suppress(OSError):  # Stops at the first parent that holds other work.
+            for parent in path.relative_to(self.folder).parents[:-1]:
+                (self.folder / parent).rmdir()
+
+    def _has_work(self) -> bool:
+        return any(
+            path.is_file() for name in (RECORDS, _WORK) for path in (self.folder / name).rglob("*")
+        )
+
+
+def _refuse_foreign(folder: Path) -> None:
+    """Check before taking the lock, whose file would be a change to someone else's folder."""
+    with atomic.explain_write_errors(folder):
+        if folder.is_file():
+            raise ThinktwiceError(f"{folder} is a file. Give a folder for the run.")
+        names = {path.name for path in folder.iterdir()} if folder.is_dir() else set()
+    if MANIFEST in names:
+        read_manifest(folder)
+    elif any(not name.endswith(atomic.UNFINISHED) for name in names - _CLUTTER):
+        raise ThinktwiceError(
+            f"{folder} is not empty and is not a thinktwice run. Use a new or empty --out folder."
+        )
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Hold an operating-system lock, which ends with the process however that ends."""
+    from filelock import FileLock, Timeout  # It imports asyncio; readers need neither.
+
+    with atomic.explain_write_errors(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / _LOCK)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise ThinktwiceError(
+                f"Another process is using {folder}. Wait for it, or use another --out folder."
+            ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _manifest_for(
+    folder: Path, settings: dict[str, Any], environment: dict[str, Any]
+) -> dict[str, Any]:
+    """Create the folder's manifest, or extend it with what this command adds."""
+    if not (folder / MANIFEST).exists():
+        manifest = new_manifest(settings, environment)
+        write_manifest(folder, manifest)
+        return manifest
+
+    stored = read_manifest(folder)
+    if difference := first_difference(stored["settings"], settings):
+        raise ThinktwiceError(
+            f"{folder} holds a run with other settings: {difference}. Use another --out folder."
+        )
+    manifest = {**stored, "settings": merged(stored["settings"], settings)}
+    later = stored.get("later_environments", [])
+    if environment not in [stored["environment"], *later]:
+        manifest["later_environments"] = [*later, environment]
+    if manifest != stored:
+        write_manifest(folder, manifest)
+    return manifest
