@@ -1,0 +1,130 @@
+"""What every method may ask of a language model, whatever runs it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import NDArray
+
+from thinktwice.errors import ThinktwiceError
+from thinktwice.lm.chat import Chat, Prompt, Tokens
+from thinktwice.lm.requests import Job, Request, Sample, make_requests
+from thinktwice.lm.sampling import Sampler
+from thinktwice.progress import progress
+
+
+class LM(ABC):
+    """A prompt is text, `Raw` text, a list of messages or a list of token ids."""
+
+    name: str
+    chat: Chat
+    context: int  # The most tokens that the model can see.
+    vocabulary: int
+
+    def sample(
+        self,
+        prompts: Sequence[Prompt],
+        n: int = 1,
+        *,
+        temperature: float = 1.0,
+        top_k: int = 0,
+        top_p: float = 1.0,
+        min_p: float = 0.0,
+        max_tokens: int = 256,
+        stop: str | Sequence[str] = (),
+        seed: int = 0,
+    ) -> list[list[Sample]]:
+        """`n` answers to each prompt. Temperature 0 is greedy."""
+        sampler = Sampler(temperature, top_k, top_p, min_p)
+        groups = self.converse(prompts, (), n, sampler, max_tokens=max_tokens, stop=stop, seed=seed)
+        return [[turns[0] for turns in group] for group in groups]
+
+    def converse(
+        self,
+        prompts: Sequence[Prompt],
+        follow_ups: Sequence[str],
+        n: int = 1,
+        sampler: Sampler = Sampler(),  # noqa: B008 (frozen)
+        *,
+        max_tokens: int = 256,
+        stop: str | Sequence[str] = (),
+        seed: int = 0,
+    ) -> list[list[list[Sample]]]:
+        """Answer each prompt and then each follow-up, `n` times: [prompt][sample][turn]."""
+        for name, value in {"n": n, "max_tokens": max_tokens}.items():
+            if not isinstance(value, Integral) or value < 1:
+                raise ThinktwiceError(f"{name} must be a whole number, 1 or more, not {value!r}.")
+        stops = (stop,) if isinstance(stop, str) else tuple(stop)
+        if "" in stops:
+            raise ThinktwiceError("A stop string cannot be empty.")
+        bridges = tuple(self.chat.bridge(message) for message in follow_ups)
+        earlier_turns = sum(max_tokens + len(bridge) for bridge in bridges)
+        groups = make_requests(self.encode(prompts, reserve=earlier_turns + 1), n, seed)
+        if requests := [request for group in groups for request in group]:
+            with progress(len(requests), "sampling", "sample") as bar:
+                job = Job(self.chat, sampler, max_tokens, self.context, stops, bridges, bar.update)
+                self._generate(requests, job)
+        return [[request.turns for request in group] for group in groups]
+
+    def logprobs(
+        self,
+        prompts: Sequence[Prompt],
+        completions: Sequence[str | Sequence[int]],
+        temperature: float = 1.0,
+    ) -> list[NDArray[np.float32]]:
+        """The log-probability of each token of each prompt's completion."""
+        if len(prompts) != len(completions):
+            raise ThinktwiceError(f"Got {len(prompts)} prompts but {len(completions)} completions.")
+        if not temperature > 0:
+            raise ThinktwiceError(f"Scoring needs a temperature above 0, not {temperature}.")
+        starts = self.encode(prompts)
+        encode = self.chat.encode_continuation
+        ends = [encode(c) if isinstance(c, str) else tuple(c) for c in completions]
+        if not all(ends):
+            raise ThinktwiceError(f"Completion {ends.index(()) + 1} is empty.")
+        self._check([start + end for start, end in zip(starts, ends, strict=True)], reserve=0)
+        return self._score(starts, ends, temperature) if starts else []
+
+    def choice_probs(self, prompts: Sequence[Prompt], choices: Sequence[str]) -> NDArray[np.float64]:
+        """The probability that each prompt goes on with each choice, as [prompt, choice].
+
+        Rows are not normalised: their sum shows whether the model took up the format.
+        """
+        starts = self.encode(prompts)
+        ends = [self.chat.encode_continuation(choice) for choice in choices]
+        scores = self.logprobs([start for start in starts for _ in ends], ends * len(starts))
+        totals = np.array([score.sum(dtype=np.float64) for score in scores])
+        return np.exp(totals).reshape(len(starts), len(ends))
+
+    def encode(self, prompts: Sequence[Prompt], reserve: int = 0) -> list[Tokens]:
+        """Token ids for each prompt, checked to leave `reserve` tokens of the context free."""
+        if isinstance(prompts, str):
+            raise ThinktwiceError("Pass a list of prompts. For a single one, write [prompt].")
+        encoded = [self.chat.encode(prompt) for prompt in prompts]
+        self._check(encoded, reserve)
+        return encoded
+
+    def _check(self, sequences: Sequence[Tokens], reserve: int) -> None:
+        for number, ids in enumerate(sequences, 1):
+            if not ids:
+                raise ThinktwiceError(f"Prompt {number} is empty.")
+            if len(ids) + reserve > self.context:
+                more = f" and needs room for {reserve:,} more" if reserve else ""
+                raise ThinktwiceError(
+                    f"Prompt {number} has {len(ids):,} tokens{more}, but the context of "
+                    f"{self.name} holds {self.context:,}. Shorten it or choose another model."
+                )
+            if min(ids) < 0 or max(ids) >= self.vocabulary:
+                raise ThinktwiceError(
+                    f"Prompt {number} has a token id outside 0 to {self.vocabulary - 1}."
+                )
+
+    @abstractmethod
+    def _generate(self, requests: Sequence[Request], job: Job) -> None:
+        """Fill in every turn of every request."""
+
+    @abstractmethod
+    def _score(
+        self, prompts: Sequence[Tokens], completions: Sequence[Tokens], temperature: float
+    ) -> list[NDArray[np.float32]]: ...

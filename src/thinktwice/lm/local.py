@@ -1,0 +1,88 @@
+"""A transformers model in this process: the back end that can also be trained."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from thinktwice.lm import fallback, scoring
+from thinktwice.lm.chat import Chat, Prompt, Tokens
+from thinktwice.lm.forward import PASS_TOKENS, supports_trees, tree_mode
+from thinktwice.lm.interface import LM
+from thinktwice.lm.matmul import fast_matmul
+from thinktwice.lm.requests import Job, Request
+from thinktwice.lm.scheduler import Scheduler
+from thinktwice.progress import progress
+
+
+class LocalLM(LM):
+    """Wrap any causal language model and its tokenizer. `thinktwice.load` makes one by name."""
+
+    def __init__(self, model: Any, tokenizer: Any, name: str = "the model") -> None:
+        self.model, self.tokenizer, self.name = model, tokenizer, name
+        config = model.config.get_text_config()
+        ends = [model.generation_config.eos_token_id, getattr(config, "eos_token_id", None)]
+        self.chat = Chat(tokenizer, np.hstack([[], *filter(_is_set, ends)]).astype(int).tolist())
+        self.context = getattr(config, "max_position_embeddings", None) or 2**20
+        self.vocabulary = config.vocab_size
+
+    def hidden_states(self, prompts: Sequence[Prompt], every_token: bool = False) -> list[Tensor]:
+        """The last layer's output for each prompt: [width], or [token, width] for every token."""
+        sequences = self.encode(prompts)
+        starts = [0 if every_token else len(sequence) - 1 for sequence in sequences]
+        with self._inference(sum(map(len, sequences))) as model:
+            states = scoring.hidden_states(model, sequences, starts, self._pass_tokens)
+        return [state if every_token else state[0] for state in states]
+
+    def next_token_logits(self, prompt: Prompt) -> Tensor:
+        (ids,) = self.encode([prompt])
+        with self._inference(len(ids)) as model:
+            (reading,) = scoring.read(model, [ids], [len(ids) - 1], self._pass_tokens)
+            return reading.head(reading.states[reading.rows[0]])[0].float().cpu()
+
+    def _generate(self, requests: Sequence[Request], job: Job) -> None:
+        with self._inference(len(requests) * job.max_tokens) as model:
+            if supports_trees(model):
+                Scheduler(model, requests, job).run()
+            else:
+                fallback.generate(model, requests, job)
+
+    def _score(
+        self, prompts: Sequence[Tokens], completions: Sequence[Tokens], temperature: float
+    ) -> list[NDArray[np.float32]]:
+        with (
+            self._inference(sum(map(len, [*prompts, *completions]))) as model,
+            progress(len(prompts), "scoring", "sequence") as bar,
+        ):
+            scores = scoring.token_logprobs(
+                model, prompts, completions, temperature, self._pass_tokens, bar.update
+            )
+        return [score.cpu().numpy() for score in scores]
+
+    @property
+    def _pass_tokens(self) -> int:
+        return PASS_TOKENS[self.model.device.type]
+
+    @contextmanager
+    def _inference(self, tokens: int) -> Iterator[Any]:
+        model = unwrap(self.model)
+        was_training = model.training
+        model.eval()
+        try:
+            with torch.no_grad(), tree_mode(model), fast_matmul(model, tokens):
+                yield model
+        finally:
+            model.train(was_training)
+
+
+def unwrap(model: Any) -> Any:
+    """The transformers model inside a PEFT wrapper. Its layers still carry the adapter."""
+    return model.get_base_model() if hasattr(model, "get_base_model") else model
+
+
+def _is_set(value: object) -> bool:
+    return value is not None

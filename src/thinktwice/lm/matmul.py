@@ -1,0 +1,42 @@
+"""Quicker matrix products for inference on the CPU."""
+
+import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from thinktwice.lm.hardware import fast_dtype, free_memory
+
+WORTH_PACKING = 1000  # Tokens. A shorter job would not earn back the copy of the weights.
+
+
+@contextmanager
+def fast_matmul(model: Any, tokens: int) -> Iterator[None]:
+    """Lay the weights out as oneDNN wants them, once for the job instead of once per product.
+
+    The copies last only as long as the job, so training in between cannot leave them stale.
+    """
+    layers = [m for m in model.modules() if type(m) is nn.Linear and m.weight.numel() >= 2**16]
+    worthwhile = (
+        tokens >= WORTH_PACKING
+        and model.device.type == "cpu"
+        and torch.backends.mkldnn.is_available()
+        and model.dtype in (torch.float32, fast_dtype(model.device))
+        and 3 * sum(layer.weight.nbytes for layer in layers) < free_memory(model.device)
+    )
+    layers = layers if worthwhile else []
+    for layer in layers:
+        packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 64)
+        layer.forward = functools.partial(_packed_linear, packed, layer.bias)
+    try:
+        yield
+    finally:
+        for layer in layers:
+            del layer.forward
+
+
+def _packed_linear(weight: Tensor, bias: Tensor | None, x: Tensor) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
