@@ -6,7 +6,15 @@ from string import ascii_uppercase
 
 from thinktwice.errors import ThinktwiceError
 from thinktwice.grading import numerals
-from thinktwice.grading.statements import WINDOW, Hedged, Statement, final_answer, sentences, tail
+from thinktwice.grading.statements import (
+    DENIAL,
+    WINDOW,
+    Hedged,
+    Statement,
+    final_answer,
+    sentences,
+    tail,
+)
 
 _UNKNOWN_OPTIONS = 10  # Without the options, accept A to J.
 _ALONE = re.compile(r"\W*(?:(?:option|choice) )?\W*([a-z])\W*", re.I)
@@ -15,9 +23,6 @@ _LEADING = re.compile(r"\W*([A-Z])[).:](?:\s|$)|\W*\(([A-Za-z])\)")
 _LETTER = re.compile(
     r"\(([A-Za-z])\)|(?:[Oo]ption|[Cc]hoice|[Ll]etter) \W{0,2}([A-Z])\b"
     r"|(?<![\w'’°.-])(?![AI] (?!is\b|or\b|and\b|because\b|since\b|seems\b)[a-z])([A-Z])(?![\w'’-]|\.\w)"
-)
-_DENIED_BEFORE = re.compile(
-    r"(?:\bnot|n['’]t(?: be)?|\bnor|\bneither|rather than|instead of|rule out|eliminate)\W*$", re.I
 )
 _DENIED_AFTER = re.compile(
     r"\W*(?:is|are|would be) (?:not|wrong|incorrect|false)|\W*(?:isn|can)['’]t"
@@ -49,9 +54,7 @@ def _letters(choices: Sequence[str]) -> list[str]:
 
 
 def _asserted(text: str, start: int, end: int) -> bool:
-    return not (
-        _DENIED_BEFORE.search(text[max(0, start - 24) : start]) or _DENIED_AFTER.match(text, end)
-    )
+    return not (DENIAL.search(text[max(0, start - 24) : start]) or _DENIED_AFTER.match(text, end))
 
 
 def _quoted_options(text: str, choices: Sequence[str]) -> set[str]:

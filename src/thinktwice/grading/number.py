@@ -4,9 +4,18 @@ import re
 from fractions import Fraction
 from functools import lru_cache
 
+from thinktwice.errors import ThinktwiceError
 from thinktwice.grading import numerals
 from thinktwice.grading.numerals import NUMBER
-from thinktwice.grading.statements import WINDOW, Hedged, Statement, closing_sentences, final_answer
+from thinktwice.grading.statements import (
+    DENIAL,
+    WINDOW,
+    Hedged,
+    Statement,
+    closing_sentences,
+    final_answer,
+    last_conclusion,
+)
 
 _BARE = re.compile(r"[\s$*]*(-?\d{1,400})[$*]*\.?\s*", re.A)
 _DIGIT = re.compile(r"\d")
@@ -24,7 +33,6 @@ _BOLD = re.compile(r"\*\*([^*]+)\*\*")
 _LEADS = re.compile(r"\W*(?:(?:about|approximately|exactly) )?\W*\d")
 
 # Each of these is matched against the few characters just before, or just after, a number.
-_DENIED = re.compile(r"(?:\bnot|n['’]t(?: be)?|\bnever|rather than|instead of|≠|!=)[ $*]*$")
 _BOUND = re.compile(
     r"(?:(?:be|is|are) (?:(?:more|less|greater|fewer) than)|[<>≤≥]|\\[lg]eq?)[ $*]*$"
 )
@@ -72,7 +80,7 @@ def _rivals(first: re.Match[str], second: re.Match[str]) -> bool:
     return not (units[0] and units[1] and units[0][1].rstrip("s") != units[1][1].rstrip("s"))
 
 
-def _pick(sentence: str, *, stated: bool) -> str | None:
+def pick(sentence: str, *, stated: bool) -> str | None:
     """The number that one sentence asserts, or None if it has none.
 
     Raises Hedged if it has rival numbers, or one that is only part of an expression.
@@ -98,7 +106,7 @@ def _pick(sentence: str, *, stated: bool) -> str | None:
     numbers = list(NUMBER.finditer(text))
     if not numbers:
         return None
-    asserted = [number for number in numbers if not _DENIED.search(_before(number))]
+    asserted = [number for number in numbers if not DENIAL.search(_before(number))]
     if not asserted:
         raise Hedged
     if len(asserted) > 1:
@@ -128,13 +136,11 @@ def _unless_aside(group: re.Match[str]) -> str:
 
 
 def _read(statement: Statement, rest: str) -> str | None:
-    answer = (
-        _pick(statement.text, stated=True) if not _introduces_working(statement, rest) else None
-    )
-    return answer
+    return None if introduces_working(statement, rest) else pick(statement.text, stated=True)
 
 
-def _introduces_working(statement: Statement, rest: str) -> bool:
+def introduces_working(statement: Statement, rest: str) -> bool:
+    """Whether an "Answer:" heads a calculation, instead of giving its result."""
     if not statement.heading or not _DIGIT.search(rest):
         return False
     if _LEADS.match(statement.text) and len(NUMBER.findall(statement.text)) == 1:
@@ -142,29 +148,41 @@ def _introduces_working(statement: Statement, rest: str) -> bool:
     return len(list(closing_sentences(statement.text + rest))) != 1
 
 
-def conclude(text: str) -> str | None:
-    """The number in the last sentence that has one."""
-    for sentence in closing_sentences(text):
-        if (answer := _pick(sentence, stated=False)) is not None:
-            return answer
-        if sentence[-1].isalpha() and text.rstrip().endswith(sentence) and " " in sentence:
-            return None  # The text stops in mid-sentence, so earlier numbers are only working.
-    return None
+def _conclude(text: str) -> str | None:
+    return last_conclusion(text, lambda sentence: pick(sentence, stated=False))
 
 
 def extract(text: str, cut_off: bool) -> str | None:
-    return final_answer(text, cut_off=cut_off, read=_read, conclude=conclude)
+    return final_answer(text, cut_off=cut_off, read=_read, conclude=_conclude)
 
 
-@lru_cache(maxsize=4096)
-def value(answer: str) -> Fraction | None:
+def exact_value(answer: str) -> Fraction | None:
     """The value of a text that is one number and nothing else, bar a currency or percent sign."""
     if len(answer) > WINDOW:
         return None
     text = numerals.plain(answer).strip().removeprefix("+").removesuffix(".")
     number = NUMBER.fullmatch(text) or NUMBER.fullmatch(text.strip("$ "))
-    exact = numerals.value_of(number) if number else None
+    return numerals.value_of(number) if number else None
+
+
+@lru_cache(maxsize=4096)
+def value(answer: str) -> Fraction | None:
+    exact = exact_value(answer)
     return None if exact is None else numerals.rounded(exact)
+
+
+def key(answer: str) -> Fraction | str:
+    found = value(answer)
+    return answer if found is None else found
+
+
+def gold_number(gold: str) -> str:
+    """The number in a gold, which may carry a unit or be a worked answer that ends "#### 18"."""
+    if value(gold) is not None:
+        return gold
+    if ("####" in gold or len(NUMBER.findall(gold)) <= 1) and (answer := extract(gold, False)):
+        return answer
+    raise ThinktwiceError(f"The gold {gold[:60]!r} is not a number. Use the kind math or text.")
 
 
 def matches(answer: str, gold: str) -> bool:

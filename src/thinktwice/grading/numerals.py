@@ -52,7 +52,7 @@ TEXT_COMMAND = re.compile(
 _LATEX = [
     (re.compile(r"\{,\}|,\\! ?|(?<=\d)\\,(?=\d\d\d)"), ","),
     (TEXT_COMMAND, r"\1"),
-    (re.compile(r"\\[dt]?frac ?(?:\{(-?[\d.,]+)\}|(\d)) ?(?:\{([\d.]+)\}|(\d))"), r"⟨\1\2/\3\4"),
+    (re.compile(r"\\[dt]?frac ?(?:\{(-?[\d.,]+)\}|(\d)) ?(?:\{([\d.]+)\}|(\d))"), r"⟨\1\2/\3\4 "),
     (re.compile(r"(?<=\d) ?⟨"), " "),
     (re.compile(r"⟨|\\(?=[$%])|\\!|\^\{?\\circ\}?|\\(?:left|right|displaystyle)\b"), ""),
     (re.compile(r"\\(?:times|cdot)\b"), "×"),

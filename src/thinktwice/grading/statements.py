@@ -68,6 +68,12 @@ REFUSAL = re.compile(
     r"|(?:do not|don['’]t) know|no idea|(?:not enough|insufficient) information)",
     re.I,
 )
+# Matched against the few characters before a candidate answer.
+DENIAL = re.compile(
+    r"(?:\b(?:not|never|nor|neither|rather than|instead of|rule out|eliminate)|n['’]t|≠|!=)"
+    r"(?: be| equal(?: to)?)?[ $*(]*$",
+    re.I,
+)
 _DENIED = re.compile(r"\W*(?:\w+ly )?(?:not|never|neither)\b", re.I)
 
 
@@ -275,3 +281,13 @@ def closing_sentences(text: str) -> Iterator[str]:
             return
         if not part.endswith("?"):
             yield part
+
+
+def last_conclusion(text: str, pick: Callable[[str], str | None]) -> str | None:
+    """The answer that `pick` finds in the last sentence that has one."""
+    for sentence in closing_sentences(text):
+        if (answer := pick(sentence)) is not None:
+            return answer
+        if sentence[-1].isalpha() and " " in sentence and text.rstrip().endswith(sentence):
+            return None  # The text stops in mid-sentence, so what came earlier is only working.
+    return None
