@@ -10,6 +10,7 @@ from thinktwice.tasks.problem import Problem
 
 # Given a seed, a split's problems in shuffled order, with the variants of a question adjacent.
 Split = Callable[[int], Iterable[Problem]]
+Parts = dict[str, list[Problem]]
 
 SHARES = {"train": 0.7, "dev": 0.1, "test": 0.2}
 
@@ -24,6 +25,11 @@ def question_key(question: str) -> str:
     return "".join(unicodedata.normalize("NFC", question).casefold().split())
 
 
+def wording(problem: Problem) -> str:
+    """The key of a problem's question, leaving aside any opinion or distractor."""
+    return question_key(problem.clean_question or problem.question)
+
+
 def split_of(key: str, shares: Mapping[str, float] = SHARES) -> str:
     """The split that owns `key`. It needs no other key, so splits cannot overlap."""
     position = int(digest(key), 16) / 16**12
@@ -35,16 +41,14 @@ def split_of(key: str, shares: Mapping[str, float] = SHARES) -> str:
     return last
 
 
-def partition(
-    problems: Iterable[Problem], shares: Mapping[str, float] = SHARES
-) -> dict[str, list[Problem]]:
+def partition(problems: Iterable[Problem], shares: Mapping[str, float] = SHARES) -> Parts:
     """Divide problems in exact shares by the hash of their questions.
 
     Copies and variants of a question stay together. Three questions fill three splits.
     """
     groups = defaultdict(list)
     for variants in _by_base(problems).values():
-        key = min(question_key(p.clean_question or p.question) for p in variants)
+        key = min(map(wording, variants))
         groups[digest(key)].extend(variants)
     keys = sorted(groups)
     first, *held_out = shares
@@ -54,6 +58,23 @@ def partition(
         parts[split], keys = keys[:count], keys[count:]
     parts[first] = keys
     return {split: [p for key in parts[split] for p in groups[key]] for split in shares}
+
+
+def without_overlap(parts: Parts, key: Callable[[Problem], str] = wording) -> Parts:
+    """Drop from dev what test asks, and from train what either does.
+
+    With no dev split, a tenth of train becomes one.
+    """
+    asked: set[str] = set()
+    kept = {}
+    for split in ("test", "dev", "train"):
+        if split in parts:
+            keys = [key(problem) for problem in parts[split]]
+            kept[split] = [p for p, k in zip(parts[split], keys, strict=True) if k not in asked]
+            asked.update(keys)
+    if "train" in kept and "dev" not in kept:
+        kept |= partition(kept["train"], {"train": 0.9, "dev": 0.1})
+    return {split: kept[split] for split in SHARES if split in kept}
 
 
 def shuffled(problems: Iterable[Problem]) -> Split:

@@ -11,7 +11,7 @@ from thinktwice.errors import ThinktwiceError, unknown
 from thinktwice.grading import KINDS, Grade, Kind
 from thinktwice.tasks.kinds import infer_kind
 from thinktwice.tasks.problem import Problem
-from thinktwice.tasks.splits import Split, digest, partition, question_key, shuffled
+from thinktwice.tasks.splits import Split, digest, partition, question_key, shuffled, wording
 
 Grader = Callable[[str, Problem], bool | Grade]
 
@@ -56,8 +56,9 @@ class Task:
         `limit` counts base questions: each brings all its variants.
         """
         if split not in self.splits:
+            use = "is for evaluation only and " if split == "train" else ""
             raise ThinktwiceError(
-                f"Task {self.name!r} has no {split!r} split, only: {', '.join(self.splits)}."
+                f"Task {self.name!r} {use}has no {split!r} split. It has: {', '.join(self.splits)}."
             )
         if limit is not None and limit < 0:
             raise ThinktwiceError(f"The limit on questions cannot be negative; got {limit}.")
@@ -99,7 +100,7 @@ def with_ids(problems: Iterable[Problem]) -> list[Problem]:
         if not problem.id:
             stem = digest(question_key(problem.question))
             copies[stem] += 1
-            base = problem.base or digest(question_key(problem.clean_question or problem.question))
+            base = problem.base or digest(wording(problem))
             suffix = f"-{copies[stem]}" if copies[stem] > 1 else ""
             problem = replace(problem, id=stem + suffix, base=base)
         named.append(problem)

@@ -1,0 +1,1 @@
+"""Public benchmarks: where each comes from, how its rows are read, and how it is split."""

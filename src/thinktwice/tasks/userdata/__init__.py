@@ -1,0 +1,1 @@
+"""A user's own questions, from a file or from any Hub dataset."""
