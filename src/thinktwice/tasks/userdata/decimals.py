@@ -7,7 +7,7 @@ from thinktwice.errors import ThinktwiceError
 
 
 def _convention(point: str, group: str) -> re.Pattern[str]:
-    digits = rf"(\d+|[1-9]\d{{0,2}}([{group} \xa0\u202f]\d{{3}})+)"
+    digits = rf"(\d+|[1-9]\d{{0,2}}([{group} ]\d{{3}})+)"
     return re.compile(
         rf"[-+−]?([$€£] ?)?{digits}?(\d|[{point}]\d+)?(?<=\d)([eE][-+]?\d+)?\s?[%$€£]?"
     )
@@ -35,7 +35,7 @@ def with_decimal_points(answers: Mapping[str, str], semicolons: bool) -> dict[st
             "Write decimals one way, and put a space after the comma in a list."
         )
     if only_comma:
-        swap = str.maketrans({",": ".", ".": None})
+        swap = str.maketrans({",": ".", ".": None, " ": None})
         return {w: text.translate(swap) if w in comma else text for w, text in answers.items()}
     if semicolons and not only_point:
         for where, text in answers.items():

@@ -18,11 +18,17 @@ from thinktwice.tasks.userdata.decimals import with_decimal_points
 from thinktwice.tasks.userdata.table import Unreadable, check_size
 
 _MAY_BE_LISTS = ("answer", "choices")
+# What pasting leaves behind, and a tokenizer would see: colour codes and invisible characters.
+_INVISIBLE = re.compile(r"\x1b\[[\d;]*m|[\x00\u200b\ufeff]")
+# Not questions: the end of a Markdown block, and the label of a spreadsheet's totals.
+_FOOTER = re.compile(r"```|(grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 
 
 def read_rows(header: Header) -> list[Problem]:
     """The problems of a table, in its order."""
     records = dict(_records(header))
+    if records and _FOOTER.fullmatch(next(reversed(records.values()))["question"]):
+        records.popitem()
     if not records:
         raise ThinktwiceError(f"{header.body.name} has a header but no questions.")
     if header.body.delimiter:
@@ -69,7 +75,7 @@ def _check_cells(where: str, cells: Sequence[Any], width: int, delimiter: str) -
 
 def _blank(cell: Any) -> bool:
     if isinstance(cell, str):
-        return not cell.strip()
+        return not _visible(cell)
     return cell is None or cell == [] or (isinstance(cell, float) and math.isnan(cell))
 
 
@@ -89,7 +95,11 @@ def _text(where: str, field: str, cell: Any) -> str:
         return repr(cell).removesuffix(".0")
     if not isinstance(cell, str | int | Decimal | date):
         raise ThinktwiceError(f"{where}: {field!r} must be text, not a {type(cell).__name__}.")
-    return str(cell).strip()
+    return _visible(str(cell))
+
+
+def _visible(text: str) -> str:
+    return _INVISIBLE.sub("", text).replace("\xa0", " ").replace("\u202f", " ").strip()
 
 
 def _problem(where: str, record: dict[str, Any]) -> Problem:
