@@ -1,0 +1,86 @@
+"""Views of single questions: the per-question sheet, and example transcripts."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from thinktwice.report import summaries
+from thinktwice.report.case import CONDITIONS, Case
+
+_SHEET_FIELDS = (
+    *("answer", "outcome", "confidence", "accuracy", "share", "abstained", "label_mass"),
+    *("tokens", "rewrite", "response"),
+)
+_MOST_TURNS = 8
+
+
+@dataclass(frozen=True)
+class Turn:
+    """One answer. Its prompt is empty where it repeats that of the turn before."""
+
+    name: str
+    prompt: str
+    rewrite: str
+    response: str
+    outcome: str
+
+
+def sheet(case: Case) -> pd.DataFrame:
+    """A row per question, with each arm's answer side by side."""
+    rows = case.results
+    columns = [rows.groupby("question", sort=False)[_present(rows, ("prompt", "gold"))].first()]
+    by = [
+        "arm",
+        *(f for f in (*CONDITIONS, "sample", "seed") if f in rows and rows[f].nunique() > 1),
+    ]
+    variants = list(summaries.groups(rows, by))
+    for key, group in variants:
+        answers = group.drop_duplicates("question").set_index("question")
+        answers = answers[_present(answers, _SHEET_FIELDS)].convert_dtypes()
+        prefix = f"{summaries.name_of(key)}: " if len(variants) > 1 else ""
+        columns.append(answers.add_prefix(prefix))
+    table = pd.concat(columns, axis=1).rename_axis("id").reset_index()
+    return table.rename(columns={"prompt": "question"})
+
+
+def transcripts(case: Case, count: int = 2) -> list[list[Turn]]:
+    """The first questions whose stored answers differ in outcome, then the first of the rest."""
+    if case.results.empty:
+        return []
+    rows = case.results[case.results["response"].notna()]
+    mixed = rows.groupby("question", sort=False)["outcome"].nunique() > 1
+    chosen = mixed.sort_values(ascending=False, kind="stable").index[:count]
+    return [_turns(rows[rows["question"] == question]) for question in chosen]
+
+
+def _turns(rows: pd.DataFrame) -> list[Turn]:
+    by = summaries.conditions(rows)
+    # One answer per condition, but both kinds where its samples disagree.
+    shown = rows.drop_duplicates([*by, "outcome"] if rows["seed"].nunique() == 1 else by)
+    turns, previous = [], ""
+    for _, row in shown.head(_MOST_TURNS).iterrows():
+        prompt = _text(row["prompt"]) or previous
+        turns.append(
+            Turn(
+                name=summaries.name_of({field: row[field] for field in by}),
+                prompt="" if prompt == previous else prompt,
+                rewrite=_text(row.get("rewrite")),
+                response=_text(row["response"]),
+                outcome=_text(row["outcome"]).replace("_", " "),
+            )
+        )
+        previous = prompt
+    return turns
+
+
+def _present(rows: pd.DataFrame, fields: tuple[str, ...]) -> list[str]:
+    return [field for field in fields if field in rows and rows[field].notna().any()]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):  # Chat messages.
+        return "\n".join(
+            f"{m['role']}: {m['content']}" if isinstance(m, dict) else str(m) for m in value
+        )
+    return "" if pd.isna(value) else str(value)

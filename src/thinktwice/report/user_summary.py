@@ -1,0 +1,138 @@
+"""The summary of `thinktwice eval` or `thinktwice train`: before and after first."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from thinktwice import metrics
+from thinktwice.metrics import Interval
+from thinktwice.report import confidence, summaries
+from thinktwice.report.case import OUTCOMES, Case, where
+from thinktwice.report.studies import score
+from thinktwice.report.study import Table, Unit
+
+_BEFORE_AND_AFTER = (("greedy", "vote"), ("baseline", "s2a"), ("attempt-1", "attempt-2"))
+_FLAGS = {"share": "top vote share", "confidence": "mean confidence", "abstained": "abstained"}
+
+
+@dataclass(frozen=True)
+class Line:
+    measure: str
+    interval: Interval
+    unit: Unit
+    detail: str = ""
+
+    def sentence(self) -> str:
+        return "; ".join(
+            filter(None, [f"{self.measure}: {self.unit.phrase(self.interval)}", self.detail])
+        )
+
+
+def lines(case: Case) -> list[Line]:
+    if case.results.empty:
+        return []
+    return [line for line in (*_changes(case), *_levels(case)) if line.interval.n]
+
+
+def sentences(case: Case) -> list[str]:
+    found = [line.sentence() for line in lines(case)] + notes(case)
+    return [f"{line} [pocket model]" for line in found] if case.model == "pocket" else found
+
+
+def notes(case: Case) -> list[str]:
+    """What a reader needs to know that is not a measurement with an interval."""
+    rows = case.results
+    if rows.empty:
+        if "loss" not in case.training or (logged := case.training.dropna(subset="loss")).empty:
+            return ["No results are stored yet. Run the same command again to continue."]
+        first, last = logged.iloc[0], logged.iloc[-1]
+        return [
+            f"Training loss went from {first['loss']:.3f} at step {first['step']:.0f} "
+            f"to {last['loss']:.3f} at step {last['step']:.0f}."
+        ]
+    total, labelled = rows["question"].nunique(), rows["question"][rows["right"].notna()].nunique()
+    if not labelled:
+        return [f"None of the {total} questions has an answer to check, so there is no accuracy."]
+    if labelled < total:
+        return [f"Accuracies cover only the {labelled} of {total} questions that have an answer."]
+    return []
+
+
+def table(name: str, found: list[Line]) -> Table:
+    frame = pd.DataFrame(
+        {
+            "measure": line.measure,
+            "unit": line.unit.name.lower(),
+            "n": line.interval.n,
+            **summaries.columns("estimate", line.interval),
+            "detail": line.detail,
+        }
+        for line in found
+    )
+    return Table(name, "Estimates with 95% intervals.", frame)
+
+
+def _changes(case: Case) -> Iterator[Line]:
+    for name, before, after, field in _comparisons(case):
+        if field in before:
+            shared = [
+                rows[rows["base"].isin(other["base"])]
+                for rows, other in [(before, after), (after, before)]
+            ]
+            was, now = (100 * summaries.average(rows, field) for rows in shared)
+            change = metrics.difference(after, before, field).scaled(100)
+            yield Line(name, change, Unit.POINTS, f"from {was:.1f}% to {now:.1f}%")
+
+
+def _comparisons(case: Case) -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame, str]]:
+    for before, after in _BEFORE_AND_AFTER:
+        yield f"Accuracy, {before} to {after}", case.rows(arm=before), case.rows(arm=after), "right"
+    if not case.rows(arm="scpo").empty:
+        for name, decoding, field in [
+            ("Accuracy", "greedy", "right"),
+            ("Agreement", "vote", "share"),
+        ]:
+            seed = case.rows(arm="seed", decoding=decoding)
+            trained = where(_last_iteration(case), decoding=decoding)
+            yield f"{name}, before to after training", seed, trained, field
+    first, second = (case.rows(arm="score", attempt=attempt) for attempt in (1, 2))
+    if not second.empty:
+        yield "Accuracy, before to after training", score.better_base_attempt(case), second, "right"
+        yield "Accuracy after training, first to second attempt", first, second, "right"
+
+
+def _last_iteration(case: Case) -> pd.DataFrame:
+    """The model that the user is handed, however many iterations made it."""
+    return case.rows(arm="scpo", iteration=case.rows(arm="scpo")["iteration"].max())
+
+
+def _levels(case: Case) -> Iterator[Line]:
+    for key, rows in summaries.groups(case.results, summaries.conditions(case.results)):
+        name = summaries.name_of(key if case.experiment == "train" else {"arm": key["arm"]})
+        if "confidence" in rows:
+            yield Line(
+                f"{name}, confidence against being right", confidence.auroc(rows), Unit.AUROC
+            )
+        if rows["right"].notna().any():
+            yield Line(f"{name}, accuracy", summaries.accuracy(rows), Unit.PERCENT, _failures(rows))
+        elif "response" in rows and rows["response"].notna().any():
+            for outcome in OUTCOMES[2:]:
+                marked = rows.assign(marked=rows["outcome"] == outcome)
+                share = summaries.percent("marked")(marked)
+                yield Line(f"{name}, {outcome.replace('_', ' ')}", share, Unit.PERCENT)
+        for field, called in _FLAGS.items():
+            if field in rows:
+                yield Line(f"{name}, {called}", summaries.percent(field)(rows), Unit.PERCENT)
+        if not (answered := where(rows, abstained=False)).empty:
+            accuracy = summaries.accuracy(answered)
+            yield Line(
+                f"{name}, accuracy when it answers", accuracy, Unit.PERCENT, _failures(answered)
+            )
+
+
+def _failures(rows: pd.DataFrame) -> str:
+    shares = {
+        outcome.replace("_", " "): summaries.average(rows, outcome) for outcome in OUTCOMES[1:]
+    }
+    return ", ".join(f"{name} {share:.1%}" for name, share in shares.items() if pd.notna(share))
