@@ -98,6 +98,7 @@ def grade(
     if kind == "code":
         if not isinstance(gold, CodeTests):
             raise ThinktwiceError(f"A code gold must be CodeTests, not {type(gold).__name__}.")
+        code.check_gold(gold)
         failure = code.failure(answer, gold) if answer else None
         return _verdict(answer, not failure, cut_off, failure or "")
 

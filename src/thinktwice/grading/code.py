@@ -37,7 +37,7 @@ def _defined(source: str) -> set[str]:
 
 def _unfenced(text: str) -> str:
     """The code in a response without fences: from its first line of code to any closing prose."""
-    if _tree(text) or re.match(r"\n*+[ \t]{2}", text):
+    if _tree(text) or re.match(r"(?:[ \t]*+\n)*+(?:  |\t)", text):
         start = 0
     elif first := _CODE_LINE.search(text):
         start = first.start()
@@ -58,7 +58,11 @@ def _blocks(text: str, cut_off: bool) -> list[str]:
             blocks.append(textwrap.dedent(block) if opening[0][0] in " \t" else block)
     if not cut_off and not any(block.strip() for block in blocks):
         blocks = [_unfenced(text[: fences[0].start()] if fences else text)]
-    return [block.strip("\n").rstrip() for block in blocks[-_MOST_BLOCKS:] if block.strip()]
+    return [
+        re.sub(r"\A(?:[ \t]*+\n)++", "", block).rstrip()
+        for block in blocks[-_MOST_BLOCKS:]
+        if block.strip()
+    ]
 
 
 def extract(text: str, cut_off: bool) -> str | None:
@@ -88,10 +92,19 @@ def _without_examples(source: str) -> str:
     return "\n".join(lines)
 
 
-def failure(answer: str, gold: CodeTests) -> str | None:
-    """Why the program fails its tests, or None if it passes them all."""
+def check_gold(gold: CodeTests) -> None:
     if not all(_tree(source) for source in (*gold.tests, gold.setup)):
         raise ThinktwiceError("The gold's tests or setup are not valid Python.")
+    if not gold.entry_point and any(
+        "check" in _defined(test) and "\ncheck(" not in test for test in gold.tests
+    ):
+        raise ThinktwiceError(
+            "The gold's tests define check(), so they need an entry_point to call it on."
+        )
+
+
+def failure(answer: str, gold: CodeTests) -> str | None:
+    """Why the program fails its tests, or None if it passes them all."""
     helpers = gold.prompt if _tree(gold.prompt) else ""
     program = answer
     if gold.prompt and gold.entry_point not in _defined(answer):

@@ -1,6 +1,7 @@
 """Answers that are mathematical expressions, in LaTeX, Unicode or ASCII."""
 
 import re
+from collections.abc import Sequence
 from fractions import Fraction
 from functools import lru_cache
 
@@ -78,7 +79,7 @@ def _trimmed(text: str) -> str:
         .removeprefix("**")
         .strip(" \n*")
         .lstrip(":,")
-        .rstrip(".,;:")
+        .rstrip(".,;:!?")
         .strip()
     )
 
@@ -94,7 +95,7 @@ def _spans(sentence: str) -> list[tuple[int, int, str]]:
     edges = [0, *(edge for span in words for edge in span), len(sentence)]
     runs = [(a, b, _trimmed(sentence[a:b])) for a, b in zip(edges[::2], edges[1::2], strict=True)]
     return [
-        (a, b, re.sub(r"^\\[(\[]|\\[)\]]$|\$", "", run))
+        (a, b, re.sub(r"^\\[(\[]|\\[)\]]$|\\?\$", "", run))
         for a, b, run in runs
         if _MATHEMATICAL.search(run)
     ]
@@ -113,6 +114,12 @@ def _result(formula: str) -> str:
 def _pick(sentence: str, *, stated: bool) -> str | None:
     """The formula, or list of formulas, that one sentence asserts."""
     spans = _spans(sentence)
+    if (
+        spans
+        and (clause := number.SUBORDINATE.search(sentence, spans[0][1]))
+        and clause[0] != "after"
+    ):
+        spans = [span for span in spans if span[0] < clause.start()]
     if not spans:
         return number.pick(sentence, stated=stated)
     groups: list[list[tuple[int, int, str]]] = []
@@ -133,8 +140,15 @@ def _pick(sentence: str, *, stated: bool) -> str | None:
     chosen = asserted[0] if stated else asserted[-1]
     if sentence[: chosen[0][0]].rstrip().endswith("between"):
         raise Hedged
-    formulas = [_result(text) for _, _, text in chosen]
-    return ", ".join(dict.fromkeys(formulas)) or None
+    return _without_repeats([_result(text) for _, _, text in chosen])
+
+
+def _without_repeats(formulas: Sequence[str]) -> str | None:
+    """List the formulas, but not those that only spell an earlier one's value another way."""
+    distinct: dict[Fraction | str, str] = {}
+    for formula in filter(None, map(str.strip, formulas)):
+        distinct.setdefault(number.key(_normalised(formula)), formula)
+    return ", ".join(distinct.values()) or None
 
 
 def _read(statement: Statement, rest: str) -> str | None:
@@ -153,7 +167,7 @@ def _conclude(text: str) -> str | None:
 
 
 def extract(text: str, cut_off: bool) -> str | None:
-    return final_answer(text, cut_off=cut_off, read=_read, conclude=_conclude)
+    return final_answer(text, cut_off=cut_off, read=_read, conclude=_conclude, same=matches)
 
 
 @lru_cache(maxsize=4096)
@@ -191,8 +205,12 @@ def matches(answer: str, gold: str) -> bool | None:
 
 
 def _for_sympy(latex: str) -> str:
-    if (value := _plain_value(latex)) is not None and "%" not in latex:
-        exact = number.exact_value(latex) or value
+    """Write a plain number as an exact fraction: sympy would read "1,000" as a list."""
+    if (
+        _plain_value(latex) is not None
+        and "%" not in latex
+        and (exact := number.exact_value(latex))
+    ):
         return (
             str(exact)
             if exact.denominator == 1

@@ -17,28 +17,28 @@ from thinktwice.grading.statements import (
     last_conclusion,
 )
 
-_BARE = re.compile(r"[\s$*]*(-?\d{1,400})[$*]*\.?\s*", re.A)
+_BARE = re.compile(r"[\s$*]*+(-?\d{1,400}+)[$*]*+\.?\s*+", re.A)
 _DIGIT = re.compile(r"\d")
-_NOISE = re.compile(
-    r"<<[^<>]*>>|\b[Ss]tep \w+|^\d{1,2}[.)] (?=\S)|\^\{?[23]\}?(?<![\d)]\^.)(?<![\d)]\^\{.\})"
-)
+# Calculator notes, step numbers, list numbers, emphasis, and the exponent of a unit.
+_NOISE = re.compile(r"<<[^<>]*>>|[Ss]tep \w+|^\d\d?[.)] (?=\S)|__|\^(?<=[a-zA-Z]\^)\{?[23]\}?")
 _PRONOUN = re.compile(
     r"\b(?:(?:the|this|that|each|no|which|any|a \w+) one|one (?:of|another|more))\b", re.I
 )
 _PARENTHESES = re.compile(r"\([^()]*\)")
-_SUBORDINATE = re.compile(
-    r"\b(?:because|since|although|assuming|given that|after|if|when)\b|, (?:as|which (?:match|conf))"
+SUBORDINATE = re.compile(
+    r"\b(?:because|since|although|assuming|given that|after|if|when)\b"
+    r"|, (?:as |which (?:match|conf))"
 )
 _BOLD = re.compile(r"\*\*([^*]+)\*\*")
 _LEADS = re.compile(r"\W*(?:(?:about|approximately|exactly) )?\W*\d")
 
 # Each of these is matched against the few characters just before, or just after, a number.
 _BOUND = re.compile(
-    r"(?:(?:be|is|are) (?:(?:more|less|greater|fewer) than)|[<>≤≥]|\\[lg]eq?)[ $*]*$"
+    r"(?:(?:^|be |is |are )(?:more|less|greater|fewer) than|[<>≤≥]|\\[lg]eq?)[ $*]*$"
 )
 _CONTEXT = re.compile(
     r"\b(?:in|for|after|over|per|each|every|all|the|on|from|within|during|across|among|"
-    r"out of|first|last|next|these|those|his|her|their|its|day|week|month|year) $",
+    r"out of|first|last|next|these|those|his|her|their|its|day|week|month|year|to [a-z]+(?<!be)(?<!pay)(?<!buy)) $",
     re.I,
 )
 _OPERAND_BEFORE = re.compile(r"(?:[√^]|sqrt|frac\{.*|\blog|[\d)] ?[-+×÷*/]|\d x|\d:)[ ({$]*$")
@@ -52,6 +52,8 @@ _RANGE = re.compile(r"[ $*]*(?:to|-|,|and|, and)[ $*]*")
 
 
 def _label(number: re.Match[str]) -> str | None:
+    if number[0].isdigit():
+        return str(int(number[0]))
     value = numerals.value_of(number)
     return None if value is None else numerals.written(value) + ("%" if number["percent"] else "")
 
@@ -64,10 +66,9 @@ def _rivals(first: re.Match[str], second: re.Match[str]) -> bool:
     """Whether two neighbouring numbers are offered as alternatives, a list or a range."""
     gap = first.string[first.end() : second.start()]
     if _RANGE.fullmatch(gap):
-        return not (
-            _before(first).lower().endswith("from ")
-            or ("," in gap and _CONTEXT.search(_before(first)))
-        )
+        change = re.search(r"(?:[Ff]rom|[Aa]dd|[Aa]dding) $", _before(first))
+        spans = re.search(r"(?:takes?|costs?|be|is|where|ranges?) from $", _before(first))
+        return bool(spans) or not (change or ("," in gap and _CONTEXT.search(_before(first))))
     if not _RIVAL.fullmatch(gap):
         return False
     a, b = _label(first), _label(second)
@@ -90,11 +91,14 @@ def pick(sentence: str, *, stated: bool) -> str | None:
     text = _NOISE.sub("", numerals.plain(sentence))
     if not _DIGIT.search(text):
         text = numerals.words_to_digits(_PRONOUN.sub("", text))
-        text = re.sub(r"\b(?:minus|negative) (?=\d)", "-", text)
+    if "minus" in text or "negative" in text or "half" in text:
+        text = re.sub(r"(?:^|(?<=is )|(?<=be )|(?<=to ))minus (?=\d)|negative (?=\d)", "-", text)
+        text = re.sub(r"(?<=\d) and a half", " 1/2", text)
     if "(" in text and _DIGIT.search(outside := _PARENTHESES.sub(_unless_aside, text)):
         text = outside
-    if (clause := _SUBORDINATE.search(text)) and _DIGIT.search(text, 0, clause.start()):
-        text = text[: clause.start()]
+    if (clause := SUBORDINATE.search(text)) and _DIGIT.search(text, 0, clause.start()):
+        explains = stated or clause[0] in ("because", "since")
+        text = text[: clause.start()] if explains or "=" not in text[clause.end() :] else text
     if "=" in text or "≈" in text:
         result = re.split(r"(?<![!<>])[=≈]", text)
         # In "x = 3 or x = 4" the last result has a rival.
@@ -118,6 +122,8 @@ def pick(sentence: str, *, stated: bool) -> str | None:
         )
     chosen = asserted[0] if stated and _LEADS.match(text) else asserted[-1]
     at = numbers.index(chosen)
+    if at and re.fullmatch(r"[ a-z]*,? or ", text[numbers[at - 1].end() : chosen.start()]):
+        chosen = numbers[at - 1]  # Any restatement comes second.
     near = numbers[max(0, at - 1) : at + 2]
     if (
         any(map(_rivals, near, near[1:]))
@@ -153,13 +159,15 @@ def _conclude(text: str) -> str | None:
 
 
 def extract(text: str, cut_off: bool) -> str | None:
-    return final_answer(text, cut_off=cut_off, read=_read, conclude=_conclude)
+    return final_answer(text, cut_off=cut_off, read=_read, conclude=_conclude, same=matches)
 
 
 def exact_value(answer: str) -> Fraction | None:
     """The value of a text that is one number and nothing else, bar a currency or percent sign."""
     if len(answer) > WINDOW:
         return None
+    if bare := _BARE.fullmatch(answer):
+        return Fraction(int(bare[1]))
     text = numerals.plain(answer).strip().removeprefix("+").removesuffix(".")
     number = NUMBER.fullmatch(text) or NUMBER.fullmatch(text.strip("$ "))
     return numerals.value_of(number) if number else None
@@ -178,7 +186,7 @@ def key(answer: str) -> Fraction | str:
 
 def gold_number(gold: str) -> str:
     """The number in a gold, which may carry a unit or be a worked answer that ends "#### 18"."""
-    if value(gold) is not None:
+    if _BARE.fullmatch(gold) or value(gold) is not None:
         return gold
     if ("####" in gold or len(NUMBER.findall(gold)) <= 1) and (answer := extract(gold, False)):
         return answer
@@ -187,6 +195,8 @@ def gold_number(gold: str) -> str:
 
 def matches(answer: str, gold: str) -> bool:
     """Equal in value. "25%" is both 25 and 0.25, since golds are written either way."""
+    if answer == gold:
+        return True
     ours, theirs = value(answer), value(gold)
     if ours is None or theirs is None:
         return False

@@ -1,6 +1,7 @@
 """Numbers as people and models write them, read into exact fractions."""
 
 import re
+from collections.abc import Callable
 from decimal import Context
 from fractions import Fraction
 
@@ -49,9 +50,20 @@ _CHARACTERS = str.maketrans(
 TEXT_COMMAND = re.compile(
     r"\\(?:text(?:bf|it|rm|normal)?|math(?:bf|rm|it)|mbox|bm|boldsymbol) ?\{([^{}]*)\}"
 )
-_LATEX = [
+
+
+def _repeating(decimal: re.Match[str]) -> str:
+    whole, fixed, cycle = decimal.groups()
+    scale = 10 ** len(fixed)
+    return str(
+        Fraction(f"0{whole}.{fixed}0") + Fraction(int(cycle), scale * (10 ** len(cycle) - 1))
+    )
+
+
+_LATEX: list[tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]] = [
     (re.compile(r"\{,\}|,\\! ?|(?<=\d)\\,(?=\d\d\d)"), ","),
     (TEXT_COMMAND, r"\1"),
+    (re.compile(r"(?<![\d.])(\d{0,9})\.(\d{0,9})\\(?:overline|bar)\{(\d{1,9})\}"), _repeating),
     (re.compile(r"\\[dt]?frac ?(?:\{(-?[\d.,]+)\}|(\d)) ?(?:\{([\d.]+)\}|(\d))"), r"⟨\1\2/\3\4 "),
     (re.compile(r"(?<=\d) ?⟨"), " "),
     (re.compile(r"⟨|\\(?=[$%])|\\!|\^\{?\\circ\}?|\\(?:left|right|displaystyle)\b"), ""),

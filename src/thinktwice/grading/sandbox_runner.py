@@ -195,7 +195,9 @@ def main() -> None:
     job = json.load(sys.stdin)
     token = job.pop("token")
     report, write, leave = os.dup(1), os.write, os._exit
-    os.dup2(2, 1)  # What the program prints is discarded.
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1):  # The program cannot reread its job, and what it prints is discarded.
+        os.dup2(nothing, stream)
     _limit_resources(job["seconds"])
     if job["confine"]:
         try:

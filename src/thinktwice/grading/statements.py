@@ -4,6 +4,7 @@ Only literal scans see the whole response. Every other pattern sees a window of 
 is what keeps extraction linear.
 """
 
+import operator
 import re
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ _THINK_END = re.compile(r"</think(?:ing)?>")
 _THINK_START = re.compile(r"<think(?:ing)?>")
 _NEXT_QUESTION = re.compile(
     r"\n[ #*\[]{0,6}(?:Question|Q|Problem|Exercise|User|Human)(?: \d{1,3})?(?:\*{0,2}:|\])"
+    r"|\. (?:Question|Q):"
 )
 _LEAD_IN = re.compile(
     r"^\W*(?:context|passage|sure|okay|let)\b[^\d\n]*(?:$|:)|:\W?\W?$|^\W*$", re.I
@@ -23,7 +25,8 @@ _LEAD_IN = re.compile(
 _MARKER = re.compile(
     r"\\(?P<box>boxed|fbox)(?![a-zA-Z])"
     r"|<(?P<tag>answer)>"
-    r"|#(?P<hashes>###)(?!#)(?![ *]{0,4}(?:Step|Final|Answer|\d{1,2}\. +\S))"
+    # GSM8K's marker, but not a Markdown heading: a value follows, or it is the last line.
+    r"|#(?P<hashes>###)(?!#)(?= {0,2}(?:[-$\d\\](?!\d?\. +\S)|[^\n]{1,80}\s{0,9}\Z))"
     r"|A(?<![^\n]A)(?P<label>:)"
     r"|(?:answer|Answer|ANSWER)s?(?:[*_\"]{0,3} ?(?P<colon>[:=：]|(?=\n))"
     r"|(?: (?:to|for) (?:th\w{1,3}|your) \w{1,12}| here)?"
@@ -37,14 +40,17 @@ _NOT_FINAL = re.compile(
 _OPENING = re.compile(r"(?:\s|:|[*_]{2}(?=\s)|\\\[|\$\$)*")
 _SENTENCE_END = re.compile(
     r"\n|[.!?](?<!\b[A-Z]\.)(?<!\b(?:Mr|Dr|St|Mt|Jr|Sr|Ms|vs|No|Rs)\.)(?<!\bMrs\.)(?<!\\!)"
-    r"(?<!\bapprox\.)[*\"”]{0,3}(?=\s|$)"
+    r"(?<!\bapprox\.)(?<!\b[ap]\.m\.)(?<!!(?= [a-z]))[*\"”]{0,3}(?=\s|$)"
 )
 _BRACE = re.compile(r"\\.|[{}]", re.S)
 _BARE_BOX = re.compile(r" ([^\s$]+?)(?=\$|\\\)|[.,]?(?:\s|$))")
-_JOINER = re.compile(r"(?:[\s$,;*]|\\[()\[\],; ]|\\q?quad|\\text|[{}]|and|or|[a-z](?:_\d)? ?=)*")
+_JOINER = re.compile(
+    r"(?:[\s$,;*]|\\[()\[\],; ]|\\q?quad|\\text|[{}]|and|or|[a-z](?:_\d|\([a-z]\))? ?=)*"
+)
 _ALTERNATIVE = re.compile(
-    r"\b(?:(?:could|might|may) (?:also|equally|just as well|instead) be|alternatively,? (?:it|the)"
-    r"|or (?:maybe|perhaps|possibly|else))\b|^\W*or\b(?! equivalently)",
+    r"\b(?:(?:could|might|may) (?:also|equally|just as well|instead) be"
+    r"|alternatively,? (?:it|the answer) (?:could|might|may)|or (?:maybe|perhaps|possibly|else))\b"
+    r"|^\W*or\b(?! equivalently)",
     re.I,
 )
 _UNDECIDED = re.compile(
@@ -52,26 +58,28 @@ _UNDECIDED = re.compile(
     r"|can(?:no|['’])t decide|(?:not sure|unsure|know) which|equally (?:plausible|likely answer))",
     re.I,
 )
+# Matched in lower case. An apology for an earlier attempt withdraws nothing in this one.
 _RETRACTION = re.compile(
-    r"\b(?:(?:that|this|which|it|I)(?: answer)?(?:['’]s| is| was| am) "
-    r"(?:wrong|incorrect|a mistake|not (?:right|correct))|I made an? (?:mistake|error)"
-    r"|I (?:forgot|missed|mis(?:counted|read|calculated)|meant?)|scratch that|correction:|oops"
-    r"|no,? wait|wait,? no|on second thought)",
-    re.I,
+    r"\b(?:(?:that|this|which|it|i)(?: answer)?(?:['’]s| is| was| am) "
+    r"(?:wrong|incorrect|a mistake|not (?:right|correct))|i made an? (?:mistake|error)"
+    r"|i (?:forgot|missed|overlooked|(?:mis|double-|over|under)counted|misread|miscalculated|meant)"
+    r"|scratch that|correction:|oops|no,? wait|wait,? no|on second thoughts?)\b"
+    r"(?![\w ]{0,30}\b(?:earlier|previous|before|initial|original|first (?:attempt|answer|try)))"
+    r"|(?:(?:,|\.\.) |^ )(?:wait|actually|sorry|i mean),(?= [-$\d])"
 )
-_SECOND_THOUGHT = re.compile(r"\b(?:Wait|Actually|Sorry)\b|, (?:wait|actually|sorry),")
+_SECOND_THOUGHT = re.compile(r"\b(?:Wait|Actually|Sorry)\b")
 _CONFIRMATION = re.compile(r"\b(?:check|verif|confirm|yes\b|is (?:right|correct))", re.I)
 _CONDITIONAL = re.compile(r"\b(?:if|whether|unless|in case) (?:\w+ ){0,2}$", re.I)
 REFUSAL = re.compile(
     r"\b(?:(?:can(?:no|['’]| no)t|could(?: no|n['’])t|unable to|impossible to|not possible to) "
-    r"(?:be )?(?:solve|determine|answer|find|calculate|compute|tell|say|work)"
+    r"(?:be )?(?:solve|determine|answer|help|find|calculate|compute|tell|say|work)"
     r"|(?:do not|don['’]t) know|no idea|(?:not enough|insufficient) information)",
     re.I,
 )
 # Matched against the few characters before a candidate answer.
 DENIAL = re.compile(
-    r"(?:\b(?:not|never|nor|neither|rather than|instead of|rule out|eliminate)|n['’]t|≠|!=)"
-    r"(?: be| equal(?: to)?)?[ $*(]*$",
+    r"(?:\b(?:not|never|nor|neither|rather than|instead of|rule out|eliminate)|cannot|n['’]t|≠|!=)"
+    r"(?: be| equal(?: to)?)?[ $*(\\]*$",
     re.I,
 )
 _DENIED = re.compile(r"\W*(?:\w+ly )?(?:not|never|neither)\b", re.I)
@@ -103,7 +111,7 @@ def without_run_on(text: str) -> str:
     introduces = len(head) < WINDOW and _LEAD_IN.search(head) and not _MARKER.search(head)
     if introduces and (found := _NEXT_QUESTION.search(text, found.end())) is None:
         return text
-    return text[: found.start()]
+    return text[: found.start() + 1]
 
 
 def tail(text: str) -> str:
@@ -157,16 +165,12 @@ def _statement(text: str, marker: re.Match[str], cut_off: bool) -> Statement | N
     stop = _SENTENCE_END.search(text, at, at + WINDOW)
     end = stop.end() if stop else len(text)
     # Without its end a statement is unreadable: "The answer is 1" may have been cut from 18.
-    if end - at >= WINDOW or (cut_off and (not stop or (end == len(text) and _open_decimal(text)))):
+    if end - at >= WINDOW or (cut_off and not stop):
         return None
     labelled = marker["label"] or marker["colon"] is not None
     return Statement(
         text[at:end], start, end, heading=bool(labelled) and "final" not in before.lower()
     )
-
-
-def _open_decimal(text: str) -> bool:
-    return text[-1] == "." and text[-2:-1].isdigit()
 
 
 def _statements(text: str, cut_off: bool) -> Iterator[Statement]:
@@ -199,7 +203,7 @@ def _adjacent(text: str, first: Statement, second: Statement) -> bool:
 
 def _after_retraction(rest: str) -> str | None:
     """What follows the words that withdraw an answer, if there are any."""
-    for found in reversed(list(_RETRACTION.finditer(rest))):
+    for found in reversed(list(_RETRACTION.finditer(rest.lower()))):
         if not _CONDITIONAL.search(rest[max(0, found.start() - 30) : found.start()]):
             return rest[found.end() :]
     return None
@@ -215,18 +219,29 @@ def final_answer(
     cut_off: bool,
     read: Callable[[Statement, str], str | None],
     conclude: Callable[[str], str | None],
+    same: Callable[[str, str], bool | None] = operator.eq,
 ) -> str | None:
     """The answer that `text` finally asserts.
 
     `read` takes an answer from a statement, given the text after it. `conclude` takes one from
-    prose that has no statement; it is never used on a response that was cut off.
+    prose that has no statement; it is never used on a response that was cut off. `same` tells
+    a restatement from a rival answer.
     """
+
+    def rivals(answer: str, other: str | None) -> bool:
+        return other is not None and not same(other, answer)
+
     try:
         statements = _statements(text, cut_off)
         for statement in statements:
             rest = text[statement.end : statement.end + WINDOW]
-            if not statement.boxed and _DENIED.match(statement.text[:40]):
+            if statement.boxed:
+                if DENIAL.search(text, max(0, statement.start - 24), statement.start):
+                    continue
+            elif _DENIED.match(statement.text[:40]):
                 return None if cut_off else conclude(tail(text[statement.start :]))
+            elif (revised := _after_retraction(statement.text)) is not None:
+                return None if cut_off else conclude(revised + rest)
             if (answer := read(statement, rest)) is None:
                 continue
             if len(rest) > 3:
@@ -237,15 +252,18 @@ def final_answer(
                 if (doubt := _SECOND_THOUGHT.search(rest)) and not _CONFIRMATION.search(rest):
                     return None if cut_off else conclude(rest[doubt.end() :]) or answer
                 offer = _ALTERNATIVE.search(rest[:80])
-                if offer and conclude(sentences(rest[offer.start() :])[0]) not in (None, answer):
+                if offer and rivals(answer, conclude(sentences(rest[offer.start() :])[0])):
                     return None
             earlier = next(statements, None)
             if earlier and 0 <= statement.start - earlier.end < 80:
                 offer = _ALTERNATIVE.search(text[earlier.end : statement.start] + "answer")
-                if offer and read(earlier, "") not in (None, answer):
+                if offer and rivals(answer, read(earlier, "")):
                     return None
             return answer
-        return None if cut_off else conclude(text)
+        if cut_off:
+            return None
+        revised = _after_retraction(tail(text))
+        return conclude(text if revised is None else revised)
     except Hedged:
         return None
 
@@ -253,6 +271,7 @@ def final_answer(
 _UNFINISHED = re.compile(
     r"(?:\b(?:the|an|to|of|and|or|by|we|is|are|be|so|then|with|for|that)|[,:=+×/(-]|\s\*)$"
 )
+_RECOVERY = re.compile(r"\b(?:[Bb]ut|However|Still|So|[Aa]ssuming|guess)\b|=")
 _ASIDE = re.compile(
     r"\W*(?:(?:to |let(?:['’]s| me| us) |we can |quick |as a )?(?:double[- ]|sanity )?"
     r"(?:check|verif|confirm)(?:y|ing|ication)?\b|note\b|let me know|I hope|hope th|feel free)",
@@ -266,13 +285,17 @@ def closing_sentences(text: str) -> Iterator[str]:
     There are none if the text stops in mid-sentence, and none before a refusal.
     """
     parts = sentences(tail(text.rstrip()))
-    if not parts or _UNFINISHED.search(parts[-1][-8:]) or _UNDECIDED.search(parts[-1]):
+    if not parts or _UNFINISHED.search(parts[-1][-8:]):
+        return
+    if len(parts) > 1 and _UNDECIDED.search(parts[-1]):
         return
     # A closing check or remark is not the conclusion.
     asides = (i for i in range(max(1, len(parts) - 3), len(parts)) if _ASIDE.match(parts[i]))
     aside = next(asides, len(parts))
     if aside < len(parts) - 1 and parts[-1].startswith(("So", "Therefore", "Thus", "Hence")):
         aside = len(parts)
+    if 1 < len(parts) <= 3 and REFUSAL.search(parts[0]) and not _RECOVERY.search(" ".join(parts)):
+        return  # A refusal, and the reasons for it.
     for part in reversed(parts[:aside]):
         if REFUSAL.search(part):
             _, but, guess = part.partition(" but ")

@@ -40,7 +40,9 @@ def _equal(answer: Any, gold: Any) -> bool:
         named = isinstance(answer.lhs, sympy.Symbol | sympy.Function)
         if not (named or _is_constant(answer.lhs)):
             return False
-    if not verify(gold, answer, float_rounding=12, timeout_seconds=None):
+    if not verify(
+        gold, answer, float_rounding=12, allow_set_relation_comp=True, timeout_seconds=None
+    ):
         return False
     if _is_constant(answer) and _is_constant(gold) and gold.is_finite:
         # math-verify's tolerance is absolute, so to it all tiny values are equal.

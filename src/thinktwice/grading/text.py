@@ -1,11 +1,10 @@
 """Short free-text answers, compared with a list of aliases."""
 
 import re
-from collections.abc import Iterator, Sequence
-
-from rapidfuzz.distance import OSA
+from collections.abc import Sequence
 
 from thinktwice.grading import numerals
+from thinktwice.grading.aliases import FILLERS, Span, find_alias
 from thinktwice.grading.statements import (
     REFUSAL,
     WINDOW,
@@ -14,10 +13,12 @@ from thinktwice.grading.statements import (
     final_answer,
     sentences,
 )
-from thinktwice.grading.words import Word, folded, stems, words
+from thinktwice.grading.words import folded, stems, words
 
 _GUESSES = re.compile(
-    r"\b(?:either|(?:might|could|may) be|maybe|perhaps|possibly)\b[^.;]{1,200}\bor\b", re.I
+    r"\b(?:either|(?:might|could|may) be|maybe|perhaps|possibly)\b[^.;]{1,200}\bor\b"
+    r"|\b(?:might|could|may) (?:also|equally) be (?:the |an? )?\w+(?: \w+)?\W*$",
+    re.I,
 )
 _CONTRAST = re.compile(r"\b(?:but|however|although|though)\b", re.I)
 
@@ -25,23 +26,24 @@ _CONTRAST = re.compile(r"\b(?:but|however|although|though)\b", re.I)
 _DENIED_BEFORE = re.compile(
     r"(?:\bnot(?! only)|n't|\bnever|\bneither|\bnor|rather than|instead of|\bunlike|confused with)"
     r"(?: (?:be|by|in|at|from|called|named|actually|really|the|an?|think|believe|it|is|was|it's|\w+ed|written)){0,4}"
-    r"[ \"“']+(?-i:[A-Z][\w.]* ){0,2}$",
+    r"[ \"“']+(?-i:[A-Z]\w+ |[A-Z]\. ){0,2}$",
     re.I,
 )
 _DENIED_AFTER = re.compile(
-    r"[\"”']? (?:is|was|would be) ?(?:(?:not|n't)(?: (?:the (?:right |correct )?answer|it|right|correct)\b|[.,;]|$)|wrong|incorrect)|\? No\b"
+    r"[\"”']? (?:is|was|would be) ?(?:(?:not|n't)(?: (?:the (?:right |correct )?answer|it|right|correct)\b| the \w+[.,;]|[.,;]|$)|wrong|incorrect)|\? No\b"
 )
 _ATTRIBUTED = re.compile(
     r"\b(?:people|many|some|most|often|might|commonly|mistakenly) (?:\w+ )?(?:think|thought|guess|say|believe|assume)\w*\b[^.,;]*$",
     re.I,
 )
-_OR_BEFORE = re.compile(r"\bor (?:(?:maybe|perhaps|possibly|the|an?) )*$", re.I)
-_OR_AFTER = re.compile(r"(?:, [\w ]{1,24}){0,8},? \(?or ", re.I)
+_OR_BEFORE = re.compile(r"(\w+)[\"”]?,? or (?:(?:maybe|perhaps|possibly|the|an?) )*[\"“]?$", re.I)
+_OR_AFTER = re.compile(r"[\"”]?(?:, [\w ]{1,24}){0,8},? or (?:(?:the|an?) )?[\"“]?(\w+)", re.I)
 _OTHER_NAME_BEFORE = re.compile(
     r"\b(?:New|(?:North|South|East|West)(?:ern)?|Upper|Lower|Little|Equatorial|Old|Inner)[ -]$|\b(?:non|anti)-$"
 )
-_OTHER_NAME_AFTER = re.compile(r"-[A-Z][a-z]+$")
-_QUALIFIER = re.compile(r" ?\([^()]*\)$")
+_OTHER_NAME_AFTER = re.compile(r"-[A-Z][a-z]+\W*$| City\W*$| (?:II|III|IV|VI{0,3})\b")
+_BARE_LIST = re.compile(r"(?:[\w'-]++(?: (?!and )[\w'-]++)?+(?:[,;/] ?| and |$)){3,}")
+_SHORT = 14  # Words. In a longer answer, "or" between common nouns is prose and not a hedge.
 
 
 def _tidy(text: str) -> str | None:
@@ -64,7 +66,7 @@ def _conclude(text: str) -> str | None:
     kept = []
     for sentence in sentences(text.strip()[:WINDOW]):
         if _GUESSES.search(sentence):
-            if not kept:
+            if len(kept) < 2:
                 raise Hedged
         elif not (refusal := REFUSAL.search(sentence)):
             kept.append(sentence)
@@ -77,67 +79,52 @@ def extract(text: str, cut_off: bool) -> str | None:
     return final_answer(text, cut_off=cut_off, read=_read, conclude=_conclude)
 
 
-def _alike(said: str, wanted: str, shortest: int) -> bool:
-    """Equal, or long words that are one slip apart."""
-    if said == wanted:
-        return True
-    if min(len(said), len(wanted)) < shortest or said[:2] != wanted[:2] or not said.isalpha():
-        return False
-    return OSA.distance(said, wanted, score_cutoff=1) <= 1
+def _one_of_several(text: str, span: Span, mentions: list[Span]) -> bool:
+    """Whether "or" joins a mention to something that is not another name for the same thing."""
+    start, end = span
+    for rival in (_OR_BEFORE.search(text, max(0, start - 60), start), _OR_AFTER.match(text, end)):
+        if rival and not any(a <= rival.start(1) < b for a, b in mentions):
+            names = not (rival[1].islower() or text[start].islower())
+            if names or len(text.split()) <= _SHORT:
+                return True
+    return False
 
 
-def _mentions(said: list[Word], alias: tuple[str, ...]) -> Iterator[tuple[int, int]]:
-    """The character spans in which the alias appears as whole words."""
-    joined = "".join(alias)
-    for i, first in enumerate(said):
-        if first.stem[0] != joined[0]:
-            continue
-        # Spacing does not count: "Spiderman", "J.R.R.".
-        run = ""
-        for word in said[i : i + len(joined)]:
-            run += word.stem
-            if run == joined and (word is first or not joined.isdigit()):
-                yield first.start, word.end
-            if not joined.startswith(run):
-                break
-        if not _alike(first.stem, alias[0], 8 if len(alias) == 1 else 5):
-            continue
-        # A middle name or two may come between the alias's words.
-        matched, last = 1, first
-        for word in said[i + 1 : i + len(alias) + 2]:
-            if matched < len(alias) and _alike(word.stem, alias[matched], 5):
-                matched, last = matched + 1, word
-        if matched == len(alias):
-            yield first.start, last.end
-
-
-def _asserted(text: str, start: int, end: int) -> bool:
-    """Whether a mention is put forward: not denied, one of several, or part of another name."""
-    before, after = text[max(0, start - 80) : start], text[end : end + 200]
+def _asserted(text: str, span: Span) -> bool:
+    """Whether a mention is put forward, and not denied or part of another name."""
+    before, after = text[max(0, span[0] - 80) : span[0]], text[span[1] : span[1] + 200]
     return not (
         _DENIED_BEFORE.search(before)
         or _DENIED_AFTER.match(after)
         or (_ATTRIBUTED.search(before) and _CONTRAST.search(after))
         or _OTHER_NAME_BEFORE.search(before)
-        or _OR_BEFORE.search(before)
-        or _OR_AFTER.match(after)
+        or (_OTHER_NAME_AFTER.match(after) and " " not in text[slice(*span)])
     )
+
+
+def _guess_list(text: str, mentions: list[Span]) -> bool:
+    """Whether the text is a bare list in which the alias is one item. "Paris, Texas, USA" is not."""
+    if not _BARE_LIST.fullmatch(text) or sum(b - a for a, b in set(mentions)) > len(text) / 2:
+        return False
+    return len(re.findall("[,;/]| and ", text)) > 2 or all(start for start, _ in mentions)
 
 
 def matches(answer: str, aliases: Sequence[str]) -> bool:
     """Whether the answer asserts one of the aliases."""
+    if answer in aliases:  # Symbols and emoji have no words to compare.
+        return True
     text = folded(answer)
     said = words(text)
-    for alias in aliases:
-        wanted = stems(_QUALIFIER.sub("", alias[:WINDOW])) or stems(alias)
-        if not wanted:  # All symbols, or an emoji.
-            if answer == alias:
-                return True
-        elif any(_asserted(text, *span) for span in _mentions(said, wanted)):
-            return True
-    return False
+    mentions = [span for alias in aliases for span in find_alias(alias[:WINDOW], said)]
+    if _guess_list(text, mentions):
+        return False
+    return any(
+        _asserted(text, span) and not _one_of_several(text, span, mentions) for span in mentions
+    )
 
 
 def same(answer: str, shorter: str) -> bool:
     """Whether two answers should vote together."""
+    if FILLERS.issuperset(stems(shorter)):  # "It is" must not unite everything that starts so.
+        return answer.casefold() == shorter.casefold()
     return matches(answer, [shorter])

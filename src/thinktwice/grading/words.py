@@ -35,6 +35,14 @@ _SPELLINGS = {
     "dr": "doctor",
     "jr": "junior",
     "sr": "senior",
+    "metre": "m",
+    "meter": "m",
+    "kilometre": "km",
+    "kilometer": "km",
+    "kilogram": "kg",
+    "feet": "ft",
+    "foot": "ft",
+    "hrs": "hour",
 } | {word: str(i) for i, word in enumerate(_ORDINALS.split(), start=1)}
 
 
@@ -55,24 +63,31 @@ def folded(text: str) -> str:
 def _stem(word: str) -> str:
     if word[0].isdigit() or word[0] == "-":
         return re.sub(r",(?=\d\d\d)|(?:st|nd|rd|th|\.0+)$", "", word)
-    word = _SPELLINGS.get(word) or word.replace("'", "")
+    word = word.removesuffix("'s").replace("'", "")
     if len(word) > 3:
         word = re.sub(r"(?<=..)ies$|(?<=...)ie$", "y", word)
         word = re.sub(r"(?:(?<=[sc]h)|(?<=ss)|(?<=[xo]))es?$|(?<!s)s$", "", word)
-    return word
+    return _SPELLINGS.get(word, word)
+
+
+def _is_article(text: str, word: Word) -> bool:
+    """Not so at the end of a phrase, nor in "vitamin A is" or "The The"."""
+    if word.stem not in _ARTICLES or not text[word.end : word.end + 1].isspace():
+        return False
+    letter = (
+        text[word.start] == "A"
+        and word.stem == "a"
+        and text[word.start - 2 : word.start - 1].isalpha()
+    )
+    return not letter and text[word.end : word.end + 4] != " The"
 
 
 def words(text: str) -> list[Word]:
-    """The words of a folded text. An article is kept if there is nothing else, or as in "vitamin A"."""
+    """The words of a folded text, without articles unless it has nothing else."""
     found = [Word(_stem(word[0].casefold()), *word.span()) for word in _WORD.finditer(text)]
-    kept = [
-        w
-        for w in found
-        if w.stem not in _ARTICLES
-        or not re.match(r"\s+[^\s]", text[w.end : w.end + 4])
-        or (w.start and text[w.start : w.end] == "A" and text[w.start - 2 : w.start - 1].isalpha())
-    ]
-    return kept if any(w.stem not in _ARTICLES for w in kept) else found
+    if all(word.stem in _ARTICLES for word in found):
+        return found
+    return [word for word in found if not _is_article(text, word)]
 
 
 @lru_cache(maxsize=16384)
