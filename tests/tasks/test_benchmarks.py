@@ -35,9 +35,6 @@ SIZES = {
 }
 LABELLED = [name for name in BENCHMARKS if name != "sycophancy-arguments"]
 
-# Problems whose gold does not grade right against itself.
-EXCEPTIONS = {}
-
 
 @pytest.fixture(scope="module")
 def load(data_dir):
@@ -86,13 +83,14 @@ def test_splits_have_their_sizes_and_do_not_overlap(load, name):
 @pytest.mark.parametrize("name", LABELLED)
 def test_some_golds_grade_right(load, name):
     task = load(name)
-    assert failures(task, 2 if task.kind == "code" else 20) <= EXCEPTIONS.get(name, set())
+    assert not failures(task, 2 if task.kind == "code" else 20)
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("name", LABELLED)
 def test_every_gold_grades_right(load, name):
-    assert failures(load(name), None) == EXCEPTIONS.get(name, set())
+    """The only exceptions are two MATH training rows with an empty box, which are not loaded."""
+    assert not failures(load(name), None)
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def without_overlap(parts: Parts, key: Callable[[Problem], str] = wording) -> Pa
     With no dev split, a tenth of train becomes one.
     """
     asked: set[str] = set()
-    kept = {}
+    kept: Parts = {}
     for split in ("test", "dev", "train"):
         if split in parts:
             keys = [key(problem) for problem in parts[split]]

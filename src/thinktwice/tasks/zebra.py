@@ -88,7 +88,7 @@ def perturb(puzzle: Problem, rng: random.Random) -> Problem:
     clues = "\n".join(_CLUE_LINE.findall(puzzle.question))
     mentioned = {found.lower() for found in mention.findall(clues)}
 
-    swaps = {}
+    swaps: dict[str, str] = {}
     for values in attributes:
         # Unless it is a name, a value that no clue mentions may be there in another spelling.
         movable = [
