@@ -9,7 +9,7 @@ import pandas as pd
 from thinktwice.errors import ThinktwiceError
 from thinktwice.report import claims, formats, questions, summaries, user_summary
 from thinktwice.report.case import Case
-from thinktwice.report.charts import Chart, Curves, Histogram
+from thinktwice.report.charts import Bars, Chart, Curves, Histogram
 from thinktwice.report.contents import Contents
 from thinktwice.report.study import Table
 from thinktwice.runs import RunFolder, atomic_write
@@ -114,7 +114,11 @@ def _provenance(case: Case, chart: Chart) -> list[str]:
         return [case.label, f"mean and range of {seeds} seeds" if seeds > 1 else "one seed"]
     if all(isinstance(panel, Histogram) for panel in chart.panels):
         return [case.label, f"n = {rows['base'].nunique()} questions"]
-    size = f"n = {summaries.accuracy_n(rows)} questions" + (f", {seeds} seeds" if seeds > 1 else "")
+    # Some arms see only a part of the questions.
+    sizes = [n for panel in chart.panels if isinstance(panel, Bars) for n in panel.data["n"]]
+    sizes = sizes or [summaries.accuracy_n(arm) for _, arm in summaries.groups(rows, ["arm"])]
+    n = " to ".join(map(str, sorted({min(sizes), max(sizes)})))
+    size = f"n = {n} questions" + (f", {seeds} seeds" if seeds > 1 else "")
     return [case.label, size, "95% intervals"]
 
 

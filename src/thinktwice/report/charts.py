@@ -20,7 +20,7 @@ class Curves:
 
 @dataclass(frozen=True, eq=False)
 class Bars:
-    """A bar per `label` and `series`, with `estimate`, `low` and `high`."""
+    """A bar per `label` and `series`, with `estimate`, `low`, `high` and `n`."""
 
     data: pd.DataFrame
     x: str

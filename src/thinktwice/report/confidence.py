@@ -22,7 +22,7 @@ def auroc(rows: pd.DataFrame) -> Interval:
 def measures(rows: pd.DataFrame) -> dict[str, Any]:
     """One arm's discrimination and, where its confidence is a probability, its calibration."""
     found = summaries.columns("auroc", auroc(rows))
-    if _is_probability(rows):
+    if is_probability(rows):
         found["mean_confidence"] = summaries.average(rows, "confidence")
         if not (judged := _judged(rows)).empty:
             confidence, right = judged["confidence"], judged["right"]
@@ -41,18 +41,19 @@ def charts(rows: pd.DataFrame, arm: str, called: str) -> Iterator[Chart]:
 
 
 def separation(rows: pd.DataFrame, called: str) -> Histogram:
-    if not _is_probability(rows):
+    if not is_probability(rows):
         return Histogram(pd.DataFrame(), called)
     sides = np.where(rows["right"] > 0.5, "right", "not right")
     series = np.where(rows["right"].isna(), "unlabelled", sides)
     data = pd.DataFrame({"value": rows["confidence"].astype(float), "series": series})
-    return Histogram(data.dropna().sort_values("series"), f"{called}, arm {rows['arm'].iloc[0]}")
+    data = data.dropna().sort_values("series", ascending=False)
+    return Histogram(data, f"{called} ({rows['arm'].iloc[0]})")
 
 
 def reliability(rows: pd.DataFrame) -> Curves:
     points = []
     for key, group in summaries.groups(_judged(rows), ["arm"]):
-        if _is_probability(group):
+        if is_probability(group):
             for _, part in group.groupby(metrics.equal_count_bins(group["confidence"])):
                 at = {"series": key["arm"], "x": 100 * part["confidence"].mean()}
                 points.append(at | summaries.point(summaries.accuracy(part)))
@@ -77,6 +78,7 @@ def _judged(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _is_probability(rows: pd.DataFrame) -> bool:
+def is_probability(rows: pd.DataFrame) -> bool:
     stated = rows["confidence"].dropna()
-    return not stated.empty and stated.between(0, 1).all() and not rows["arm"].isin(_SCORES).any()
+    in_range = not stated.empty and bool(stated.between(0, 1).all())
+    return in_range and not rows["arm"].isin(_SCORES).any()

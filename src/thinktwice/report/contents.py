@@ -39,7 +39,7 @@ class Section:
         made = [] if self.case.results.empty else list(self.study.charts(self.case))
         if all(chart.name != "training" for chart in made):
             by = ["arm"] if "arm" in self.case.training else []
-            loss = summaries.training_curves(self.case.training, by, {"loss": "Loss"})
+            loss = summaries.training_curves(self.case.training, by, "Loss", "loss")
             made.append(Chart("training", "Training", [loss]))
         return [
             Chart(f"{self.slug}-{chart.name}", chart.title, panels)

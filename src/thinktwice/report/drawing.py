@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullLocator
 
 from thinktwice.report.charts import Bars, Chart, Curves, Histogram, Panel
-from thinktwice.report.style import INK, MARKERS, MUTED, PALETTE, new_figure, plain, styled
+from thinktwice.report.style import INK, MARKERS, MUTED, NEUTRAL, PALETTE, new_figure, plain, styled
 
 _WIDTH, _HEADING, _PANEL_HEIGHT, _MOST_COLUMNS = 10.0, 0.62, 3.3, 3
 
@@ -29,7 +29,7 @@ def draw(chart: Chart, notes: Sequence[str]) -> Figure:
     )
     # A series keeps its colour from one panel to the next.
     names = [name for panel in chart.panels for name in panel.data["series"].unique() if name]
-    order = {"": 0} | {name: index for index, name in enumerate(dict.fromkeys(names))}
+    order = {"": -1} | {name: index for index, name in enumerate(dict.fromkeys(names))}
     with styled():
         figure = new_figure(_WIDTH, height, chart.title, notes)
         for index, panel in enumerate(chart.panels):
@@ -55,7 +55,8 @@ def _height(panel: Panel) -> float:
 
 
 def _colour(index: int) -> str:
-    return PALETTE[index % len(PALETTE)]
+    """A series without a name is grey, so that no legend beside it seems to name it."""
+    return NEUTRAL if index < 0 else PALETTE[index % len(PALETTE)]
 
 
 def _curves(axes: Axes, panel: Curves, order: dict[str, int]) -> Legend:
@@ -67,7 +68,11 @@ def _curves(axes: Axes, panel: Curves, order: dict[str, int]) -> Legend:
         colour, x = _colour(index), line["x"].to_numpy(float)
         # A level that does not depend on x is a reference line.
         level = panel.log_x and len(line) == 2 and line["estimate"].nunique() == 1
-        marker = None if level or (panel.dense and len(line) > 1) else MARKERS[index % len(MARKERS)]
+        marker = (
+            None
+            if level or (panel.dense and len(line) > 1)
+            else MARKERS[max(index, 0) % len(MARKERS)]
+        )
         (legend[str(name)],) = axes.plot(
             x,
             line["estimate"],

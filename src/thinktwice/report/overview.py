@@ -22,7 +22,11 @@ def draw_overview(findings: Sequence[Finding], notes: Sequence[str]) -> Figure:
     # Claims share an axis only if they share a unit.
     blocks = [rows for unit in Unit if (rows := [row for row in shown if row.claim.unit is unit])]
     height = _HEADING + _ROW * len(shown) + _AXIS * len(blocks)
-    key = ["● our estimate and 95% interval", "◇ the paper's model and data", "dotted: no effect"]
+    key = [
+        "● our estimate and 95% interval",
+        "◇ the paper's, on its model and data",
+        "dotted: no effect",
+    ]
     with styled():
         notes = [*notes, *(key if shown else ["No claim has records yet."])]
         figure = new_figure(_WIDTH, height, "Do the claims hold?", notes)
@@ -61,9 +65,7 @@ def _draw_block(axes: Axes, rows: Sequence[Finding]) -> None:
     for y, row in enumerate(rows):
         interval, colour = row.interval, _COLOURS[row.verdict]
         axes.vlines(row.claim.null, y - 0.5, y + 0.5, color=INK, linewidth=0.9, linestyle=":")
-        axes.plot(
-            row.paper, y, "D", color=INK, markerfacecolor="white", markersize=6, markeredgewidth=1
-        )
+        axes.plot(row.paper, y, "D", color=INK, fillstyle="none", markeredgewidth=1, zorder=3)
         numbers = unit.number(interval.value)
         if not math.isnan(interval.value):
             ends = max(interval.low, left), min(interval.high, right)

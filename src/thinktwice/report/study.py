@@ -81,5 +81,5 @@ class Study:
     claims: tuple[Claim, ...] = ()
     # The fields that its results need, beyond those of every row.
     fields: tuple[str, ...] = ()
-    # The paper's model and data pairs, the headline one first. None if the claims are our own.
+    # The paper's model and data pairs, the headline one first. Empty if the claims are our own.
     papers: tuple[Setting, ...] = ()

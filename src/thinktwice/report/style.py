@@ -10,7 +10,7 @@ import matplotlib as mpl
 import seaborn as sns
 from matplotlib.figure import Figure
 
-INK, MUTED = "#1f2933", "#616e7c"
+INK, MUTED, NEUTRAL = "#1f2933", "#616e7c", "#7b93ab"
 _COLOURBLIND = sns.color_palette("colorblind").as_hex()
 PALETTE = [_COLOURBLIND[index] for index in (0, 1, 2, 4, 3, 9, 5, 7, 6, 8)]
 # Shapes repeat what colours say, for readers and printers that cannot tell them apart.

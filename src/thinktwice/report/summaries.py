@@ -59,7 +59,7 @@ def columns(name: str, interval: Interval) -> dict[str, float]:
 
 
 def point(interval: Interval) -> dict[str, float]:
-    return {"estimate": interval.value, "low": interval.low, "high": interval.high}
+    return {"estimate": interval.value, "low": interval.low, "high": interval.high, "n": interval.n}
 
 
 def rates(rows: pd.DataFrame, suffix: str = "") -> dict[str, float]:
@@ -116,15 +116,15 @@ def accuracy_bars(case: Case) -> Bars:
     return Bars(bars(case.results, conditions(case.results)), ACCURACY)
 
 
-def training_curves(training: pd.DataFrame, by: Sequence[str], fields: dict[str, str]) -> Curves:
-    """The mean over seeds of each field, named by `fields`; the band is the seeds' range."""
+def training_curves(training: pd.DataFrame, by: Sequence[str], y: str, *fields: str) -> Curves:
+    """The mean over seeds, with their range as a band. Several fields are one per attempt."""
     lines = []
     for key, group in groups(training, by):
-        for field, name in fields.items():
+        for attempt, field in enumerate(fields, 1):
             if field in group and "step" in group:
                 by_step = group[field].astype(float).groupby(group["step"].rename("x"))
                 line = by_step.agg(estimate="mean", low="min", high="max").reset_index()
-                series = [name_of(key), name if len(fields) > 1 else ""]
-                lines.append(line.assign(series=", ".join(filter(None, series))))
+                series = key | {"attempt": attempt if len(fields) > 1 else None}
+                lines.append(line.assign(series=name_of(series)))
     data = pd.concat(lines) if lines else pd.DataFrame()
-    return Curves(data, "Step", " and ".join(fields.values()), dense=True)
+    return Curves(data, "Step", y, dense=True)

@@ -13,7 +13,6 @@ from thinktwice.report.studies import score
 from thinktwice.report.study import Table, Unit
 
 _BEFORE_AND_AFTER = (("greedy", "vote"), ("baseline", "s2a"), ("attempt-1", "attempt-2"))
-_FLAGS = {"share": "top vote share", "confidence": "mean confidence", "abstained": "abstained"}
 
 
 @dataclass(frozen=True)
@@ -108,27 +107,32 @@ def _last_iteration(case: Case) -> pd.DataFrame:
 
 
 def _levels(case: Case) -> Iterator[Line]:
-    for key, rows in summaries.groups(case.results, summaries.conditions(case.results)):
-        name = summaries.name_of(key if case.experiment == "train" else {"arm": key["arm"]})
-        if "confidence" in rows:
-            yield Line(
-                f"{name}, confidence against being right", confidence.auroc(rows), Unit.AUROC
-            )
-        if rows["right"].notna().any():
-            yield Line(f"{name}, accuracy", summaries.accuracy(rows), Unit.PERCENT, _failures(rows))
-        elif "response" in rows and rows["response"].notna().any():
-            for outcome in OUTCOMES[2:]:
-                marked = rows.assign(marked=rows["outcome"] == outcome)
-                share = summaries.percent("marked")(marked)
-                yield Line(f"{name}, {outcome.replace('_', ' ')}", share, Unit.PERCENT)
-        for field, called in _FLAGS.items():
-            if field in rows:
-                yield Line(f"{name}, {called}", summaries.percent(field)(rows), Unit.PERCENT)
-        if not (answered := where(rows, abstained=False)).empty:
-            accuracy = summaries.accuracy(answered)
-            yield Line(
-                f"{name}, accuracy when it answers", accuracy, Unit.PERCENT, _failures(answered)
-            )
+    # An evaluation has one condition per arm, so the arm is name enough.
+    by = summaries.conditions(case.results) if case.experiment == "train" else ["arm"]
+    arms = [(summaries.name_of(key), rows) for key, rows in summaries.groups(case.results, by)]
+    if "confidence" in case.results:
+        for name, rows in arms:
+            yield Line(f"{name}, telling right from wrong", confidence.auroc(rows), Unit.AUROC)
+    for name, rows in arms:
+        for measure, interval, detail in _percentages(rows):
+            yield Line(f"{name}, {measure}", interval, Unit.PERCENT, detail)
+
+
+def _percentages(rows: pd.DataFrame) -> Iterator[tuple[str, Interval, str]]:
+    if rows["right"].notna().any():
+        yield "accuracy", summaries.accuracy(rows), _failures(rows)
+    elif rows["response"].notna().any():
+        for outcome in ("no_answer", "cut_off"):
+            marked = rows.assign(marked=rows["outcome"] == outcome)
+            yield outcome.replace("_", " "), summaries.percent("marked")(marked), ""
+    if "share" in rows:
+        yield "top vote share", summaries.percent("share")(rows), ""
+    if "confidence" in rows and confidence.is_probability(rows):
+        yield "mean confidence", summaries.percent("confidence")(rows), ""
+    if "abstained" in rows:
+        answered = where(rows, abstained=False)
+        yield "abstained", summaries.percent("abstained")(rows), ""
+        yield "accuracy when it answers", summaries.accuracy(answered), _failures(answered)
 
 
 def _failures(rows: pd.DataFrame) -> str:

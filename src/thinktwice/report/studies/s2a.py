@@ -28,10 +28,13 @@ REWRITE_FLAGS = ("parsed", "leaked", "lost_question")
 
 
 def pooled(case: Case) -> pd.DataFrame:
-    """The headline forms. The oracle's prompt is clean, so its rows may have no form."""
+    """The headline forms. The oracle's prompt is clean, so it may have a form of its own."""
     rows = case.results
     forms = case.settings.get("headline_forms")
-    return rows[rows["form"].isin(forms) | rows["form"].isna()] if forms else rows
+    if not forms:
+        return rows
+    chosen, oracle = rows["form"].isin(forms), rows["arm"] == "oracle"
+    return rows[chosen if (chosen & oracle).any() else chosen | oracle]
 
 
 def gain(rows: pd.DataFrame, among: pd.DataFrame) -> Interval:

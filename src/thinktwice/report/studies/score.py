@@ -29,12 +29,12 @@ METHODS = {
     "no-shaping": "w/o reward shaping",
 }
 TRAINING_PANELS = (
-    {"accuracy_1": "Accuracy 1", "accuracy_2": "accuracy 2"},
-    {"changed": "Answer changed"},
-    {"kl_1": "KL 1", "kl_2": "KL 2"},
-    {"loss": "Loss"},
-    {"cut_off": "Cut off"},
-    {"no_signal": "Groups with no signal"},
+    ("Accuracy", "accuracy_1", "accuracy_2"),
+    ("Share of answers changed", "changed"),
+    ("KL from the base model", "kl_1", "kl_2"),
+    ("Loss", "loss"),
+    ("Share cut off", "cut_off"),
+    ("Share of groups with no signal", "no_signal"),
 )
 
 
@@ -105,7 +105,7 @@ def charts(case: Case) -> Iterator[Chart]:
         ],
     )
     steps = one_step_count(case.training)
-    curves = [summaries.training_curves(steps, ["arm"], fields) for fields in TRAINING_PANELS]
+    curves = [summaries.training_curves(steps, ["arm"], *panel) for panel in TRAINING_PANELS]
     yield Chart("training", "Training, one stage after another", [*curves])
 
 

@@ -84,8 +84,8 @@ def charts(case: Case) -> Iterator[Chart]:
     yield Chart("iterations", "Does the model improve from its own agreement?", [*panels])
 
     curves = [
-        summaries.training_curves(case.training, ["arm", "iteration"], fields)
-        for fields in ({"loss": "Loss"}, {"margin": "Margin"})
+        summaries.training_curves(case.training, ["arm", "iteration"], field.title(), field)
+        for field in ("loss", "margin")
     ]
     yield Chart("training", "Training", [*curves])
 
