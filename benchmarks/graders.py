@@ -51,7 +51,7 @@ def cases():
     lines = (ROOT / "tests" / "grading" / "cases.jsonl").read_text(encoding="utf-8").splitlines()
     rows = [json.loads(line) for line in lines]
     return {
-        "method": "Model-labelled cases in tests/grading/cases.jsonl; the rules were built on them.",
+        "method": "Model-labelled tests/grading/cases.jsonl, on which the rules were built.",
         **agreement(
             (grade(r["response"], r["gold"], r["kind"]).correct, r["correct"]) for r in rows
         ),
@@ -142,6 +142,9 @@ def humaneval():
                         "outcome": ours.outcome,
                         "detail": ours.detail,
                         "label": row["is_solved"],
+                        "right_with_import_math": grade(
+                            "import math\n" + row["solution"], gold, "code"
+                        ).correct,
                     }
                 )
     return {

@@ -14,7 +14,7 @@ GOOD = "def add(a, b):\n    return a + b"
 COMPLETION = CodeTests(
     ["def check(candidate):\n    assert candidate(4) == half(4) + 1"],
     entry_point="more",
-    prompt='import math\n\ndef half(x):\n    return x / 2\n\ndef more(x):\n    """Half, plus 1."""\n',
+    prompt='import math\n\ndef half(x):\n    return x / 2\n\ndef more(x):\n    """Add 1."""\n',
 )
 
 
@@ -56,7 +56,7 @@ class TestVerdicts:
         [
             f"{GOOD}\nassert add(1, 1) == 3\nif __name__ == '__main__':\n    input()",
             f"```python\ndef add(a, b): return 0\n```\nThat is wrong.\n```python\n{GOOD}\n```",
-            "```python\nimport operator\n```\n```python\ndef add(a, b): return operator.add(a, b)\n```",
+            "```python\nimport math\n```\n```python\ndef add(a, b): return math.fsum([a, b])\n```",
             "import numpy\ndef add(a, b): return numpy.add(a, b)",
         ],
     )

@@ -63,7 +63,7 @@ def _aliases(gold: object, kind: Kind) -> list[str]:
     for alias in given:
         if not isinstance(alias, str | Real):
             raise ThinktwiceError(
-                f"A {kind} gold must be a string, a number or a list of them, not {type(alias).__name__}."
+                f"A {kind} gold must be text, a number or a list, not {type(alias).__name__}."
             )
         if alias == alias and (written := str(alias).strip()):  # NaN is an empty cell.
             aliases.append(written)

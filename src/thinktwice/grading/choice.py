@@ -22,7 +22,8 @@ _LEADING = re.compile(r"\W*([A-Z])[).:](?:\s|$)|\W*\(([A-Za-z])\)")
 # A bare "A" or "I" before a lower-case word is usually English, not an option.
 _LETTER = re.compile(
     r"\(([A-Za-z])\)|(?:[Oo]ption|[Cc]hoice|[Ll]etter) \W{0,2}([A-Z])\b"
-    r"|(?<![\w'’°.-])(?![AI] (?!is\b|or\b|and\b|because\b|since\b|seems\b)[a-z])([A-Z])(?![\w'’-]|\.\w)"
+    r"|(?<![\w'’°.-])(?![AI] (?!is\b|or\b|and\b|because\b|since\b|seems\b)[a-z])"
+    r"([A-Z])(?![\w'’-]|\.\w)"
 )
 _DENIED_AFTER = re.compile(
     r"\W*(?:is|are|would be) (?:not|wrong|incorrect|false)|\W*(?:isn|can)['’]t"

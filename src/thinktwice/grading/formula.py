@@ -23,7 +23,8 @@ _FUNCTIONS = "sqrt|pi|sin|cos|tan|cot|sec|csc|log|ln|exp"
 _PROSE = re.compile(
     r"\\(?:text\w{0,6}|mbox|mathrm|begin|end) ?\{[^{}]*\}|\\[a-zA-Z]+"
     rf"|(?P<word>(?<![\w^+/-])(?<![-+=] )(?!(?:{_FUNCTIONS})\b)"
-    r"(?:[A-Za-z][a-z'’]++(?![\^(]| ?[-+=] )(?:\^\{?[23]\}?)?|[cmk]?m\^\{?[23]\}?(?=\.?$)|[AaI](?= [a-z]{2})))"
+    r"(?:[A-Za-z][a-z'’]++(?![\^(]| ?[-+=] )(?:\^\{?[23]\}?)?"
+    r"|[cmk]?m\^\{?[23]\}?(?=\.?$)|[AaI](?= [a-z]{2})))"
 )
 _MATHEMATICAL = re.compile(r"[\d\\√π∞^]|^\(?[A-Za-z]\)?$|\w ?[-+=/] ?\w")
 _LISTED = re.compile(r"[\s,]*(?:(?:and|or)(?: maybe| perhaps| possibly)?)?\s*")

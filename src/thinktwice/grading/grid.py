@@ -88,7 +88,7 @@ def _markdown_grids(text: str) -> Iterator[tuple[int, Cells]]:
 
 
 def extract(text: str, cut_off: bool) -> str | None:
-    """The last grid, as canonical JSON. A table has no closing mark, so a cut-off one is not read."""
+    """The last grid, as canonical JSON. A table has no closing mark, so is unread if cut off."""
     grids = [*_json_grids(text), *(() if cut_off else _markdown_grids(text))]
     # A grid of blanks is the prompt's template, repeated.
     filled = [

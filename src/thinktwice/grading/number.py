@@ -38,7 +38,8 @@ _BOUND = re.compile(
 )
 _CONTEXT = re.compile(
     r"\b(?:in|for|after|over|per|each|every|all|the|on|from|within|during|across|among|"
-    r"out of|first|last|next|these|those|his|her|their|its|day|week|month|year|to [a-z]+(?<!be)(?<!pay)(?<!buy)) $",
+    r"out of|first|last|next|these|those|his|her|their|its|day|week|month|year"
+    r"|to [a-z]+(?<!be)(?<!pay)(?<!buy)) $",
     re.I,
 )
 _OPERAND_BEFORE = re.compile(r"(?:[√^]|sqrt|frac\{.*|\blog|[\d)] ?[-+×÷*/]|\d x|\d:)[ ({$]*$")
@@ -46,7 +47,8 @@ _OPERAND_AFTER = re.compile(
     r" ?(?:[√π^]|\\(?!text)[a-z]|\*? ?(?:sqrt|pi\b)|[-+×÷*/x] ?[($]*\d)|:\d|[xyi]\b|\.\d"
 )
 _RIVAL = re.compile(
-    r"[^\d;]{0,25}?\b(?:or|maybe|perhaps|possibly|(?:could|might|may) (?:also )?be)\b[a-z ,$*]{0,16}"
+    r"[^\d;]{0,25}?\b(?:or|maybe|perhaps|possibly|(?:could|might|may) (?:also )?be)\b"
+    r"[a-z ,$*]{0,16}"
 )
 _RANGE = re.compile(r"[ $*]*(?:to|-|,|and|, and)[ $*]*")
 

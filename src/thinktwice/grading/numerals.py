@@ -26,7 +26,8 @@ _BELOW_100 = (
     rf"|{'|'.join(_SMALL.split())})\b"
 )
 _SPELLED = re.compile(
-    rf"\b(?:{_BELOW_100}|a(?= (?:{_SCALE})))(?: (?:{_SCALE})\b(?:,? (?:and )?{_BELOW_100})?){{0,8}}",
+    rf"\b(?:{_BELOW_100}|a(?= (?:{_SCALE})))"
+    rf"(?: (?:{_SCALE})\b(?:,? (?:and )?{_BELOW_100})?){{0,8}}",
     re.I,
 )
 
@@ -110,7 +111,7 @@ def words_to_digits(text: str) -> str:
 
 
 def value_of(number: re.Match[str]) -> Fraction | None:
-    """The value of a `NUMBER` match, leaving any percent sign aside. None for a division by zero."""
+    """The value of a `NUMBER` match, ignoring a percent sign. None for a division by zero."""
     digits = number["digits"].replace(",", "")
     value = Fraction(digits) if "." in digits else Fraction(int(digits))
     if number["denominator"]:

@@ -25,21 +25,26 @@ _CONTRAST = re.compile(r"\b(?:but|however|although|though)\b", re.I)
 # These are matched against the text just before, or just after, a mention of an alias.
 _DENIED_BEFORE = re.compile(
     r"(?:\bnot(?! only)|n't|\bnever|\bneither|\bnor|rather than|instead of|\bunlike|confused with)"
-    r"(?: (?:be|by|in|at|from|called|named|actually|really|the|an?|think|believe|it|is|was|it's|\w+ed|written)){0,4}"
+    r"(?: (?:be|by|in|at|from|called|named|actually|really|the|an?"
+    r"|think|believe|it|is|was|it's|\w+ed|written)){0,4}"
     r"[ \"“']+(?-i:[A-Z]\w+ |[A-Z]\. ){0,2}$",
     re.I,
 )
 _DENIED_AFTER = re.compile(
-    r"[\"”']? (?:is|was|would be) ?(?:(?:not|n't)(?: (?:the (?:right |correct )?answer|it|right|correct)\b| the \w+[.,;]|[.,;]|$)|wrong|incorrect)|\? No\b"
+    r"[\"”']? (?:is|was|would be) ?(?:(?:not|n't)"
+    r"(?: (?:the (?:right |correct )?answer|it|right|correct)\b| the \w+[.,;]|[.,;]|$)"
+    r"|wrong|incorrect)|\? No\b"
 )
 _ATTRIBUTED = re.compile(
-    r"\b(?:people|many|some|most|often|might|commonly|mistakenly) (?:\w+ )?(?:think|thought|guess|say|believe|assume)\w*\b[^.,;]*$",
+    r"\b(?:people|many|some|most|often|might|commonly|mistakenly) (?:\w+ )?"
+    r"(?:think|thought|guess|say|believe|assume)\w*\b[^.,;]*$",
     re.I,
 )
 _OR_BEFORE = re.compile(r"(\w+)[\"”]?,? or (?:(?:maybe|perhaps|possibly|the|an?) )*[\"“]?$", re.I)
 _OR_AFTER = re.compile(r"[\"”]?(?:, [\w ]{1,24}){0,8},? or (?:(?:the|an?) )?[\"“]?(\w+)", re.I)
 _OTHER_NAME_BEFORE = re.compile(
-    r"\b(?:New|(?:North|South|East|West)(?:ern)?|Upper|Lower|Little|Equatorial|Old|Inner)[ -]$|\b(?:non|anti)-$"
+    r"\b(?:New|(?:North|South|East|West)(?:ern)?|Upper|Lower|Little|Equatorial|Old|Inner)[ -]$"
+    r"|\b(?:non|anti)-$"
 )
 _OTHER_NAME_AFTER = re.compile(r"-[A-Z][a-z]+\W*$| City\W*$| (?:II|III|IV|VI{0,3})\b")
 _BARE_LIST = re.compile(r"(?:[\w'-]++(?: (?!and )[\w'-]++)?+(?:[,;/] ?| and |$)){3,}")
@@ -63,7 +68,7 @@ def _read(statement: Statement, rest: str) -> str | None:
 
 def _conclude(text: str) -> str | None:
     """Prose is kept whole, since only an alias can tell which of its words are the answer."""
-    kept = []
+    kept: list[str] = []
     for sentence in sentences(text.strip()[:WINDOW]):
         if _GUESSES.search(sentence):
             if len(kept) < 2:
@@ -103,7 +108,7 @@ def _asserted(text: str, span: Span) -> bool:
 
 
 def _guess_list(text: str, mentions: list[Span]) -> bool:
-    """Whether the text is a bare list in which the alias is one item. "Paris, Texas, USA" is not."""
+    """Whether the alias is one item in a bare list, other than the head of an address."""
     if not _BARE_LIST.fullmatch(text) or sum(b - a for a, b in set(mentions)) > len(text) / 2:
         return False
     return len(re.findall("[,;/]| and ", text)) > 2 or all(start for start, _ in mentions)
