@@ -25,6 +25,7 @@ class Chat:
     def __init__(self, tokenizer: Any, end_ids: Iterable[int] = ()) -> None:
         self.tokenizer = tokenizer
         self.has_template = bool(tokenizer.chat_template)
+        self.thinks = "</think>" in str(tokenizer.chat_template)  # It reasons before it answers.
         added = tokenizer.added_tokens_decoder
         special = {index: token.content for index, token in added.items() if token.special}
         longest_first = sorted(special.values(), key=len, reverse=True)
@@ -41,9 +42,11 @@ class Chat:
             return self._encode_messages([{"role": "user", "content": prompt}])
         items = prompt.tolist() if hasattr(prompt, "tolist") else prompt
         if isinstance(items, Sequence) and items:
-            if all(isinstance(item, Mapping) and {"role", "content"} <= set(item) for item in items):
+            if all(
+                isinstance(item, Mapping) and {"role", "content"} <= set(item) for item in items
+            ):
                 return self._encode_messages(cast(Messages, items))
-            if all(isinstance(item, int | Integral) for item in items):
+            if all(issubclass(kind, Integral) for kind in set(map(type, items))):
                 return tuple(cast(Sequence[int], items))
         raise ThinktwiceError(
             f"A prompt is text, a list of messages or a list of token ids, not {prompt!r:.60}."

@@ -79,20 +79,19 @@ class LM(ABC):
         if not temperature > 0:
             raise ThinktwiceError(f"Scoring needs a temperature above 0, not {temperature}.")
         starts = self.encode(prompts)
-        encode = self.chat.encode_continuation
-        ends = [encode(c) if isinstance(c, str) else tuple(c) for c in completions]
-        if not all(ends):
-            raise ThinktwiceError(f"Completion {ends.index(()) + 1} is empty.")
+        ends = self._encode_completions(completions)
         self._check([start + end for start, end in zip(starts, ends, strict=True)], reserve=0)
         return self._score(starts, ends, temperature) if starts else []
 
-    def choice_probs(self, prompts: Sequence[Prompt], choices: Sequence[str]) -> NDArray[np.float64]:
+    def choice_probs(
+        self, prompts: Sequence[Prompt], choices: Sequence[str | Sequence[int]]
+    ) -> NDArray[np.float64]:
         """The probability that each prompt goes on with each choice, as [prompt, choice].
 
         Rows are not normalised: their sum shows whether the model took up the format.
         """
         starts = self.encode(prompts)
-        ends = [self.chat.encode_continuation(choice) for choice in choices]
+        ends = self._encode_completions(choices)
         scores = self.logprobs([start for start in starts for _ in ends], ends * len(starts))
         totals = np.array([score.sum(dtype=np.float64) for score in scores])
         return np.exp(totals).reshape(len(starts), len(ends))
@@ -104,6 +103,13 @@ class LM(ABC):
         encoded = [self.chat.encode(prompt) for prompt in prompts]
         self._check(encoded, reserve)
         return encoded
+
+    def _encode_completions(self, completions: Sequence[str | Sequence[int]]) -> list[Tokens]:
+        encode = self.chat.encode_continuation
+        ends = [encode(c) if isinstance(c, str) else tuple(c) for c in completions]
+        if not all(ends):
+            raise ThinktwiceError(f"Completion {ends.index(()) + 1} is empty.")
+        return ends
 
     def _check(self, sequences: Sequence[Tokens], reserve: int) -> None:
         for number, ids in enumerate(sequences, 1):

@@ -11,7 +11,7 @@ from transformers.utils import logging
 from thinktwice.errors import ThinktwiceError
 from thinktwice.lm.hardware import best_device, resolve_dtype
 from thinktwice.lm.local import LocalLM
-from thinktwice.lm.sources import POCKET, find_model, public_name
+from thinktwice.lm.sources import POCKET, find_model
 
 SAFE = {"trust_remote_code": False, "local_files_only": True}
 
@@ -30,8 +30,12 @@ def load(model: str | Path, dtype: str = "auto", device: str | None = None) -> L
         network, tokenizer = _load_folder(find_model(name), precision)
     except (OSError, ValueError) as error:
         reason = str(error).strip().splitlines()[0]
-        raise ThinktwiceError(f"Cannot load {name!r} as a causal language model: {reason}") from error
-    return LocalLM(network.to(where).eval(), tokenizer, public_name(name))
+        raise ThinktwiceError(
+            f"Cannot load {name!r} as a causal language model: {reason}"
+        ) from error
+    folder = Path(name).expanduser()
+    source = str(folder.resolve()) if name != POCKET and folder.is_dir() else name
+    return LocalLM(network.to(where).eval(), tokenizer, source)
 
 
 def _load_folder(folder: Path, dtype: torch.dtype) -> tuple[Any, Any]:

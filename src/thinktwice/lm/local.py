@@ -1,7 +1,7 @@
 """A transformers model in this process: the back end that can also be trained."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -16,14 +16,18 @@ from thinktwice.lm.interface import LM
 from thinktwice.lm.matmul import fast_matmul
 from thinktwice.lm.requests import Job, Request
 from thinktwice.lm.scheduler import Scheduler
+from thinktwice.lm.sources import public_name
 from thinktwice.progress import progress
 
 
 class LocalLM(LM):
     """Wrap any causal language model and its tokenizer. `thinktwice.load` makes one by name."""
 
-    def __init__(self, model: Any, tokenizer: Any, name: str = "the model") -> None:
-        self.model, self.tokenizer, self.name = model, tokenizer, name
+    def __init__(self, model: Any, tokenizer: Any, source: str | None = None) -> None:
+        self.model, self.tokenizer = model, tokenizer
+        self.source = source or model.name_or_path  # Where an adapter's base weights are found.
+        self.name = public_name(self.source) if self.source else "the model"
+        self.dtype = model.dtype  # Of the products. Trained weights are kept in float32.
         config = model.config.get_text_config()
         ends = [model.generation_config.eos_token_id, getattr(config, "eos_token_id", None)]
         self.chat = Chat(tokenizer, np.hstack([[], *filter(_is_set, ends)]).astype(int).tolist())
@@ -70,13 +74,17 @@ class LocalLM(LM):
     @contextmanager
     def _inference(self, tokens: int) -> Iterator[Any]:
         model = unwrap(self.model)
-        was_training = model.training
+        modes = [(module, module.training) for module in model.modules()]
         model.eval()
+        mixed = any(weight.dtype != self.dtype for weight in model.parameters())
+        half = self.dtype != torch.float32
+        cast = torch.autocast(model.device.type, self.dtype) if mixed and half else nullcontext()
         try:
-            with torch.no_grad(), tree_mode(model), fast_matmul(model, tokens):
+            with torch.no_grad(), cast, tree_mode(model), fast_matmul(model, self.dtype, tokens):
                 yield model
         finally:
-            model.train(was_training)
+            for module, mode in modes:
+                module.training = mode
 
 
 def unwrap(model: Any) -> Any:

@@ -14,7 +14,7 @@ WORTH_PACKING = 1000  # Tokens. A shorter job would not earn back the copy of th
 
 
 @contextmanager
-def fast_matmul(model: Any, tokens: int) -> Iterator[None]:
+def fast_matmul(model: Any, dtype: torch.dtype, tokens: int) -> Iterator[None]:
     """Lay the weights out as oneDNN wants them, once for the job instead of once per product.
 
     The copies last only as long as the job, so training in between cannot leave them stale.
@@ -24,13 +24,14 @@ def fast_matmul(model: Any, tokens: int) -> Iterator[None]:
         tokens >= WORTH_PACKING
         and model.device.type == "cpu"
         and torch.backends.mkldnn.is_available()
-        and model.dtype in (torch.float32, fast_dtype(model.device))
+        and dtype in (torch.float32, fast_dtype(model.device))
         and 3 * sum(layer.weight.nbytes for layer in layers) < free_memory(model.device)
     )
     layers = layers if worthwhile else []
     for layer in layers:
-        packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 64)
-        layer.forward = functools.partial(_packed_linear, packed, layer.bias)
+        packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach().to(dtype), 64)
+        bias = None if layer.bias is None else layer.bias.to(dtype)
+        layer.forward = functools.partial(_packed_linear, packed, bias)
     try:
         yield
     finally:
@@ -39,4 +40,4 @@ def fast_matmul(model: Any, tokens: int) -> Iterator[None]:
 
 
 def _packed_linear(weight: Tensor, bias: Tensor | None, x: Tensor) -> Tensor:
-    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    return torch.ops.mkldnn._linear_pointwise(x.to(weight.dtype), weight, bias, "none", [], "")

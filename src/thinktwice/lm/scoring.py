@@ -25,19 +25,21 @@ class Reading(NamedTuple):
     head: Callable[[Tensor], Tensor]  # From states to logits.
 
 
-def batch_by_prefix(sequences: Sequence[Tokens], limit: float) -> Iterator[list[int]]:
-    """Sort sequences, and cut them into batches that add about `limit` distinct tokens each."""
+def batch_by_prefix(groups: Sequence[Sequence[Tokens]], limit: float) -> Iterator[list[int]]:
+    """Sort groups of sequences into batches that add about `limit` distinct tokens each."""
     batch: list[int] = []
     size = 0
     previous: Tokens = ()
-    for index in sorted(range(len(sequences)), key=sequences.__getitem__):
-        new = len(sequences[index]) - shared_length(sequences[index], previous)
+    for index in sorted(range(len(groups)), key=lambda i: groups[i][0]):
+        new = 0
+        for sequence in groups[index]:
+            new += len(sequence) - shared_length(sequence, previous)
+            previous = sequence
         if batch and size + new > limit:
             yield batch
             batch, size = [], 0
         batch.append(index)
         size += new
-        previous = sequences[index]
     if batch:
         yield batch
 
@@ -61,7 +63,7 @@ def read(
     cache = Cache(limit + 3 * longest if limit else sum(map(len, sequences)))
     previous: Tokens = ()
     slots = held = np.empty(0, dtype=np.int64)
-    for members in batch_by_prefix(sequences, limit or np.inf):
+    for members in batch_by_prefix([[sequence] for sequence in sequences], limit or np.inf):
         # The cache has the last batch's keys but not its outputs.
         previous = previous[: min(starts[i] for i in members)]
         cache.hold(carried := slots[: len(previous)])
@@ -142,6 +144,8 @@ def _pick(reading: Reading, targets: Slots, temperature: float, vocabulary: int)
         )
         # The backward pass starts at the last chunk, and recomputes the others' logits.
         keep = number == len(chunks) - 1 or not states.requires_grad
-        picked = pick(states, *rest) if keep else checkpoint(pick, states, *rest, use_reentrant=False)
+        picked = (
+            pick(states, *rest) if keep else checkpoint(pick, states, *rest, use_reentrant=False)
+        )
         out = out.index_copy(0, where, picked)
     return out

@@ -37,7 +37,9 @@ def is_downloaded(name: str) -> bool:
     shards = {path.name for path in folder.glob("*.safetensors")}
     if any("-of-" in shard for shard in shards):
         index = folder / "model.safetensors.index.json"
-        return index.exists() and set(json.loads(index.read_bytes())["weight_map"].values()) <= shards
+        return (
+            index.exists() and set(json.loads(index.read_bytes())["weight_map"].values()) <= shards
+        )
     return bool(shards)
 
 

@@ -28,3 +28,9 @@ class Problem:
     def __post_init__(self) -> None:
         if not self.base:
             object.__setattr__(self, "base", self.id)
+
+    @property
+    def gold_text(self) -> str | None:
+        """The answer as a person would write it: the first of its aliases."""
+        gold = self.answer
+        return None if gold is None else str(gold[0] if isinstance(gold, list | tuple) else gold)

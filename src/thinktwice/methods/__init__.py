@@ -1,0 +1,1 @@
+"""The papers' methods, each written once against `lm` and `tasks`."""

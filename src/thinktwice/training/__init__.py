@@ -1,0 +1,1 @@
+"""What the trainers share: precision, LoRA, the reference policy, batches and checkpoints."""

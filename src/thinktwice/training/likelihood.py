@@ -1,0 +1,49 @@
+"""Raise the likelihood of some answers and lower that of others. SFT and REINFORCE both do."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from thinktwice.lm import LocalLM, Tokens
+from thinktwice.runs import Row
+from thinktwice.training.settings import Training
+from thinktwice.training.trainer import TreeTrainer
+
+
+class Target(NamedTuple):
+    """Only `completion` gets a loss, which is -weight × log p(completion | prompt)."""
+
+    prompt: Tokens
+    completion: Tokens
+    weight: float = 1.0
+
+
+class LikelihoodTrainer(TreeTrainer):
+    temperature = 1.0
+
+    def tokens_of(self, example: Target) -> list[Tokens]:
+        return [example.prompt + example.completion]
+
+    def compute_loss(self, model: Any, inputs: list[Target], *_: Any, **__: Any) -> Tensor:
+        prompts, completions, weights = map(list, zip(*inputs, strict=True))
+        logprobs = self.logprobs(model, prompts, completions, self.temperature)
+        return -(torch.tensor(weights, device=logprobs.device) * logprobs).sum()
+
+
+class _SupervisedTrainer(LikelihoodTrainer):
+    def expand(self, batch: list[Sequence[Target]]) -> list[Target]:
+        return [target for conversation in batch for target in conversation]
+
+
+def fine_tune(
+    lm: LocalLM,
+    conversations: Sequence[Sequence[Target]],
+    training: Training,
+    seed: int = 0,
+    checkpoint: Path | None = None,
+) -> list[Row]:
+    """Supervised fine-tuning. Each conversation lists the answers in it that are to be learned."""
+    return _SupervisedTrainer(lm, conversations, training, seed, checkpoint).fit("fine-tuning")

@@ -1,0 +1,80 @@
+"""Make a model trainable, remember what it was, and save what it became."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from thinktwice.lm import LocalLM
+from thinktwice.lm.local import unwrap
+from thinktwice.runs import atomic_folder
+
+
+def make_trainable(lm: LocalLM, lora_rank: int, seed: int) -> None:
+    """Keep the trained weights in float32, where a small update is not rounded away.
+
+    The products still run in the precision that the model was loaded in. A model that already
+    has an adapter goes on training it.
+    """
+    if lora_rank and unwrap(lm.model) is lm.model:
+        from peft import LoraConfig, get_peft_model
+
+        config = LoraConfig(
+            r=lora_rank,
+            lora_alpha=2 * lora_rank,
+            target_modules="all-linear",
+            task_type="CAUSAL_LM",
+        )
+        with torch.random.fork_rng():
+            torch.manual_seed(seed)
+            lm.model = get_peft_model(lm.model, config)
+    adapted = unwrap(lm.model) is not lm.model
+    for name, weight in lm.model.named_parameters():
+        weight.requires_grad_(not adapted or "lora_" in name or "value_head" in name)
+        if weight.requires_grad:
+            weight.data = weight.data.float()
+
+
+def trainable(model: Any) -> dict[str, Tensor]:
+    return {name: w for name, w in unwrap(model).named_parameters() if w.requires_grad}
+
+
+class Snapshot:
+    """The trainable weights as they are now: a reference policy with no second model.
+
+    Under LoRA this is a copy of the adapter. Turning the adapter off would give the base
+    model instead, which is wrong once the adapter has been trained.
+    """
+
+    def __init__(self, lm: LocalLM) -> None:
+        self._pairs = [(weight, weight.detach().clone()) for weight in trainable(lm.model).values()]
+
+    @contextmanager
+    def in_place(self) -> Iterator[None]:
+        current = [weight.data for weight, _ in self._pairs]
+        for weight, frozen in self._pairs:
+            weight.data = frozen
+        try:
+            yield
+        finally:
+            for (weight, _), data in zip(self._pairs, current, strict=True):
+                weight.data = data
+
+
+def save_model(lm: LocalLM, folder: str | Path) -> None:
+    """Write a folder that transformers, or PEFT for an adapter, loads without thinktwice."""
+    with atomic_folder(folder) as draft:
+        write_model(lm, draft)
+
+
+def write_model(lm: LocalLM, folder: Path) -> None:
+    for config in getattr(lm.model, "peft_config", {}).values():
+        config.base_model_name_or_path = lm.source
+    # The embeddings never change, and finding that out would take a call to the Hub.
+    options = {"save_embedding_layers": False} if unwrap(lm.model) is not lm.model else {}
+    lm.model.save_pretrained(folder, **options)
+    lm.tokenizer.save_pretrained(folder)
+    (folder / "README.md").unlink(missing_ok=True)  # PEFT's empty model card.

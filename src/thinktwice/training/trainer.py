@@ -1,0 +1,240 @@
+"""The base of every trainer here: transformers' `Trainer`, fed with trees of sequences."""
+
+import itertools
+import math
+import random
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate.utils import gather_object
+from torch import Tensor
+from torch.utils.data import DataLoader
+from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
+from transformers.modeling_layers import GradientCheckpointingLayer
+from transformers.optimization import get_scheduler
+
+from thinktwice.errors import ThinktwiceError
+from thinktwice.lm import LocalLM, Tokens, scoring
+from thinktwice.lm.forward import tree_mode
+from thinktwice.lm.local import unwrap
+from thinktwice.progress import progress
+from thinktwice.runs import Row
+from thinktwice.training.checkpoint import load_checkpoint, read_notes, save_checkpoint
+from thinktwice.training.policy import make_trainable, trainable
+from thinktwice.training.settings import Training
+
+
+class TreeTrainer(Trainer):
+    """A subclass says what its examples' tokens are, and gives `compute_loss` as a sum over them.
+
+    A step's batch depends only on the seed and the step, and its loss is the mean over the
+    batch however that is cut up. So neither a resume nor the memory at hand changes the result.
+    """
+
+    arguments_class: Any = TrainingArguments
+
+    def __init__(
+        self,
+        lm: LocalLM,
+        examples: Any,
+        training: Training,
+        seed: int = 0,
+        checkpoint: Path | None = None,
+        **arguments: Any,
+    ) -> None:
+        if not len(examples):
+            raise ThinktwiceError("There is nothing to train on.")
+        make_trainable(lm, training.lora_rank, seed)
+        self.lm, self.training, self.checkpoint = lm, training, checkpoint
+        self.batches = plan_batches(len(examples), training, seed)
+        self.saved = read_notes(checkpoint) if checkpoint else {}
+        self.history: list[Row] = self.saved.get("history", [])
+        self.metrics: dict[str, list[float]] = defaultdict(list)
+        self._scratch = tempfile.TemporaryDirectory()  # Trainer wants a folder; it stays empty.
+        args = self.arguments_class(
+            output_dir=self._scratch.name,
+            max_steps=len(self.batches),
+            learning_rate=training.learning_rate,
+            weight_decay=training.weight_decay,
+            max_grad_norm=training.max_grad_norm,
+            optim="adamw_torch_fused",
+            use_cpu=lm.model.device.type == "cpu",
+            bf16=lm.dtype == torch.bfloat16,
+            fp16=lm.dtype == torch.float16,
+            activation_checkpointing=training.activation_checkpointing,
+            ddp_find_unused_parameters=False,
+            report_to=list(training.report_to),
+            save_strategy="no",
+            logging_strategy="no",
+            disable_tqdm=True,
+            use_cache=getattr(lm.model.config, "use_cache", False),
+            seed=seed,
+            **arguments,
+        )
+        super().__init__(
+            model=unwrap(lm.model), args=args, train_dataset=examples, processing_class=lm.tokenizer
+        )
+        self.remove_callback(PrinterCallback)
+
+    def tokens_of(self, example: Any) -> list[Tokens]:
+        """The sequences that an example's loss reads."""
+        raise NotImplementedError
+
+    def expand(self, batch: list[Any]) -> list[Any]:
+        """The examples that this process's share of a batch stands for."""
+        return batch
+
+    def fit(self, label: str = "training") -> list[Row]:
+        """Train the model in place, from the checkpoint if there is one. Returns a row a step."""
+        with ExitStack() as stack:
+            stack.enter_context(self._scratch)
+            stack.enter_context(tree_mode(self.model))
+            stack.enter_context(_accepting_jobs(self.model))
+            bar = stack.enter_context(progress(len(self.batches), label, "step", len(self.history)))
+            self.add_callback(_Bookkeeper(self, bar.update))
+            if self.checkpoint and len(self.history) == len(self.batches):
+                load_checkpoint(self.checkpoint, trainable(self.model), optimizer=None)
+            else:
+                self.train()
+        self.model.zero_grad()
+        self.model.eval()
+        if self.optimizer:  # Its moments are twice the size of the model.
+            self.optimizer.state.clear()
+        return self.history
+
+    def logprobs(
+        self, model: Any, prompts: list[Tokens], completions: list[Tokens], temperature: float = 1.0
+    ) -> Tensor:
+        """log p(completion | prompt) for each pair, with gradients."""
+
+        def job(inner: Any) -> Tensor:
+            per_token = scoring.token_logprobs(inner, prompts, completions, temperature)
+            return torch.stack([tokens.sum() for tokens in per_token])
+
+        return model(job=job)
+
+    def get_train_dataloader(self) -> DataLoader[Any]:
+        remaining = self.batches[len(self.history) :]
+        return DataLoader(self.train_dataset, batch_sampler=remaining, collate_fn=_as_inputs)
+
+    def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
+        warmup = math.ceil(self.training.warmup * num_training_steps)
+        name = self.training.schedule.replace("constant", "constant_with_warmup")
+        # The extra step keeps the rate above zero on the first step and on the last.
+        (rate, *_) = get_scheduler(
+            name, self.optimizer, warmup + 1, num_training_steps + 1
+        ).lr_lambdas
+        first = len(self.history) + 1
+        self.lr_scheduler = torch.optim.lr_scheduler.LambdaLR(
+            self.optimizer, lambda step: rate(first + step)
+        )
+        return self.lr_scheduler
+
+    def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Tensor:
+        _without_dropout(self.model)
+        batch = inputs["examples"]
+        rank, world = self.args.process_index, self.args.world_size
+        parts = self._micro_batches(self.expand(batch[rank::world]))
+        total = torch.zeros((), device=self.args.device)
+        # A process with nothing to learn from still joins in averaging the gradients.
+        for number, part in enumerate(parts or [[]], 1):
+            with self.accelerator.no_sync(model) if number < len(parts) else nullcontext():
+                loss = self.compute_loss(model, part) if part else self._no_loss(model)
+                self.accelerator.backward(loss * world / len(batch))
+            total += loss.detach() / len(batch)
+        self._record(self.accelerator.reduce(total, "sum").item())
+        return total
+
+    def _no_loss(self, model: Any) -> Tensor:
+        return model(job=lambda inner: sum(w.flatten()[0] for w in trainable(inner).values()) * 0)
+
+    def _micro_batches(self, examples: Sequence[Any]) -> list[list[Any]]:
+        config = self.model.config.get_text_config()
+        # Activations take about 80 bytes for each token, layer and unit of width.
+        budget = 2**30 if self.args.device.type == "cpu" else 2**32
+        fits = budget // (80 * config.num_hidden_layers * config.hidden_size)
+        limit = self.training.micro_tokens or min(max(fits, 256), 2**14)
+        groups = [self.tokens_of(example) for example in examples]
+        return [[examples[i] for i in part] for part in scoring.batch_by_prefix(groups, limit)]
+
+    def _record(self, loss: float) -> None:
+        step = len(self.history) + 1
+        if not math.isfinite(loss):
+            raise ThinktwiceError(
+                f"The loss is {loss} at step {step}. The last checkpoint is intact: "
+                "lower the learning rate, or train in float32."
+            )
+        pooled = defaultdict(list)
+        for metrics in gather_object([dict(self.metrics)]):
+            for name, values in metrics.items():
+                pooled[name] += values
+        self.metrics.clear()
+        means = {name: sum(values) / len(values) for name, values in pooled.items() if values}
+        self.history.append({"step": step, "loss": loss, **means})
+        if self.training.report_to:
+            self.log({"loss": loss, **means})
+
+
+class _Bookkeeper(TrainerCallback):
+    """Resumes, saves and shows progress."""
+
+    def __init__(self, trainer: TreeTrainer, tick: Callable[[], object]) -> None:
+        self.trainer, self.tick, self.last_save = trainer, tick, time.monotonic()
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        trainer = self.trainer
+        if trainer.checkpoint and trainer.saved:
+            load_checkpoint(trainer.checkpoint, trainable(trainer.model), trainer.optimizer)
+            if trainer.accelerator.scaler:
+                trainer.accelerator.scaler.load_state_dict(trainer.saved["scaler"])
+            state.global_step = len(trainer.history)
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.tick()
+        trainer, scaler = self.trainer, self.trainer.accelerator.scaler
+        due = time.monotonic() - self.last_save >= trainer.training.checkpoint_seconds
+        last = state.global_step == state.max_steps
+        if (due or last) and trainer.checkpoint and args.should_save:
+            optimizer = None if last else trainer.optimizer
+            notes = {"history": trainer.history, "scaler": scaler.state_dict() if scaler else None}
+            save_checkpoint(trainer.checkpoint, trainable(trainer.model), optimizer, notes)
+            self.last_save = time.monotonic()
+
+
+def plan_batches(count: int, training: Training, seed: int) -> list[list[int]]:
+    """The examples of every step, shuffled anew each epoch."""
+    rng, size = random.Random(seed), training.batch_size
+    epochs = (rng.sample(range(count), count) for _ in itertools.count())
+    batches = (order[start : start + size] for order in epochs for start in range(0, count, size))
+    return list(
+        itertools.islice(batches, training.steps or training.epochs * math.ceil(count / size))
+    )
+
+
+def _as_inputs(examples: list[Any]) -> dict[str, Any]:
+    return {"examples": examples}
+
+
+def _without_dropout(model: Any) -> None:
+    """Score as we sample. Layers recompute their activations only if they count as training."""
+    model.eval()
+    for module in model.modules():
+        module.training = isinstance(module, GradientCheckpointingLayer)
+
+
+@contextmanager
+def _accepting_jobs(model: Any) -> Iterator[None]:
+    """Make `model(job=f)` return `f(model)`, so that f runs inside autocast and DDP."""
+    plain = type(model).forward
+    model.forward = lambda *args, job=None, **kw: job(model) if job else plain(model, *args, **kw)
+    try:
+        yield
+    finally:
+        for name in ("forward", "_original_forward"):
+            vars(model).pop(name, None)
