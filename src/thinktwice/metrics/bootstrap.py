@@ -39,7 +39,8 @@ def mean(rows: pd.DataFrame, column: str) -> Interval:
     (values,), n = _paired_means([rows], column)
     if not n:
         return Interval()
-    extremes = (0.0, 1.0) if _binary(rows[column]) else (rows[column].min(), rows[column].max())
+    least, most = float(rows[column].min()), float(rows[column].max())
+    extremes = (0.0, 1.0) if 0 <= least <= most <= 1 else (least, most)
     return _clipped(_allow_unseen(_percentiles(values, n), n, extremes), extremes)
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Any
 
 import pandas as pd
@@ -38,8 +39,12 @@ class Case:
         return where(self.results, **equal)
 
     @property
+    def model_name(self) -> str:
+        return "the pocket model" if self.model == "pocket" else PurePath(self.model).name
+
+    @property
     def label(self) -> str:
-        return describe(self.model, self.task)
+        return f"{self.model_name} on {self.task}" if self.task else self.model_name
 
     def require(self, fields: tuple[str, ...]) -> None:
         missing = [field for field in fields if field not in self.results]
@@ -56,11 +61,6 @@ def where(rows: pd.DataFrame, **equal: Any) -> pd.DataFrame:
             return rows.iloc[:0]
         rows = rows[rows[field].isin(value if isinstance(value, list) else [value])]
     return rows
-
-
-def describe(model: str, task: str) -> str:
-    name = "the pocket model" if model == "pocket" else model.rstrip("/").rsplit("/", 1)[-1]
-    return f"{name} on {task}" if task else name
 
 
 def read_cases(

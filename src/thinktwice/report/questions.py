@@ -58,8 +58,10 @@ def _turns(rows: pd.DataFrame) -> list[Turn]:
     by = summaries.conditions(rows)
     # One answer per condition, but both kinds where its samples disagree.
     shown = rows.drop_duplicates([*by, "outcome"] if rows["seed"].nunique() == 1 else by)
+    # Every arm gets a turn before any gets another.
+    kept = shown.groupby("arm").cumcount().nsmallest(_MOST_TURNS).index
     turns, previous = [], ""
-    for _, row in shown.head(_MOST_TURNS).iterrows():
+    for _, row in shown[shown.index.isin(kept)].iterrows():
         prompt = _text(row["prompt"]) or previous
         turns.append(
             Turn(
