@@ -7,7 +7,10 @@ import pandas as pd
 
 @dataclass(frozen=True, eq=False)
 class Curves:
-    """A line per `series` through (`x`, `estimate`), with `low` and `high` if they are given."""
+    """A line per `series` through (`x`, `estimate`), with `low` and `high`.
+
+    Rows marked `dashed` form a second line of the same colour, with a band and no markers.
+    """
 
     data: pd.DataFrame
     x: str

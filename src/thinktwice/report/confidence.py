@@ -35,7 +35,8 @@ def measures(rows: pd.DataFrame) -> dict[str, Any]:
 def charts(rows: pd.DataFrame, arm: str, called: str) -> Iterator[Chart]:
     """Compare all arms, and show how `arm` separates right from wrong."""
     ranking = Bars(summaries.bars(rows, ["arm"], measure=auroc), "AUROC (0.5 is chance)", 3, 0.5)
-    title = f"Does {called} tell right from wrong?"
+    labelled = rows["right"].notna().any()
+    title = f"Does {called} tell right from wrong?" if labelled else "How sure is the model?"
     yield Chart("discrimination", title, [ranking, separation(rows[rows["arm"] == arm], called)])
     yield Chart("calibration", f"Can {called} be trusted?", [reliability(rows), coverage(rows)])
 

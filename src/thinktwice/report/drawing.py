@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from thinktwice.report.charts import Bars, Chart, Curves, Histogram, Panel
 from thinktwice.report.style import INK, MARKERS, MUTED, NEUTRAL, PALETTE, new_figure, plain, styled
 
 _WIDTH, _HEADING, _PANEL_HEIGHT, _MOST_COLUMNS = 10.0, 0.62, 3.3, 3
+_LEGEND_LINE = 0.17
 
 Legend = dict[str, Artist]
 
@@ -30,6 +32,7 @@ def draw(chart: Chart, notes: Sequence[str]) -> Figure:
     # A series keeps its colour from one panel to the next.
     names = [name for panel in chart.panels for name in panel.data["series"].unique() if name]
     order = {"": -1} | {name: index for index, name in enumerate(dict.fromkeys(names))}
+    shared = len({frozenset(panel.data["series"]) for panel in chart.panels}) == 1
     with styled():
         figure = new_figure(_WIDTH, height, chart.title, notes)
         for index, panel in enumerate(chart.panels):
@@ -41,8 +44,13 @@ def draw(chart: Chart, notes: Sequence[str]) -> Figure:
             else:
                 legend = _histogram(axes, panel, order)
             axes.set_xlabel(plain(panel.x))
-            _add_legend(axes, legend, _WIDTH / columns)
-        figure.tight_layout(rect=(0, 0, 1, 1 - _HEADING / height), w_pad=2)
+            if not shared:
+                _add_legend(axes, legend, _WIDTH / columns, "lower left", (0, 1))
+        top = 1 - _HEADING / height
+        if shared:
+            lines = _add_legend(figure, legend, _WIDTH, "upper left", (0.012, top))
+            top -= lines * _LEGEND_LINE / height
+        figure.tight_layout(rect=(0, 0, 1, top), w_pad=2)
         # Laid out once, instead of again for each file format.
         figure.set_layout_engine(None)
     return figure
@@ -51,7 +59,7 @@ def draw(chart: Chart, notes: Sequence[str]) -> Figure:
 def _height(panel: Panel) -> float:
     if isinstance(panel, Bars):
         return 1.2 + 0.27 * len(panel.data)
-    return _PANEL_HEIGHT + 0.08 * panel.data["series"].nunique()
+    return _PANEL_HEIGHT + 0.04 * panel.data["series"].nunique()
 
 
 def _colour(index: int) -> str:
@@ -63,28 +71,23 @@ def _curves(axes: Axes, panel: Curves, order: dict[str, int]) -> Legend:
     legend: Legend = {}
     if panel.diagonal:
         axes.plot([0, 100], [0, 100], color=MUTED, linestyle=":", linewidth=1)
-    for name, line in panel.data.groupby("series", sort=False):
+    data = panel.data.assign(dashed=panel.data.get("dashed", False)).fillna({"dashed": False})
+    for (name, dashed), line in data.groupby(["series", "dashed"], sort=False):
         index = order[str(name)]
         colour, x = _colour(index), line["x"].to_numpy(float)
-        # A level that does not depend on x is a reference line.
-        level = panel.log_x and len(line) == 2 and line["estimate"].nunique() == 1
-        marker = (
-            None
-            if level or (panel.dense and len(line) > 1)
-            else MARKERS[max(index, 0) % len(MARKERS)]
-        )
+        banded = len(line) > 1 and (panel.dense or dashed)
         (legend[str(name)],) = axes.plot(
             x,
             line["estimate"],
             color=colour,
-            marker=marker,
+            marker=None if banded else MARKERS[max(index, 0) % len(MARKERS)],
             markersize=5,
-            linestyle="--" if level else "-",
+            linestyle="--" if dashed else "-",
             linewidth=1.3 if panel.dense else 1.6,
         )
-        if "low" in line and (panel.dense or level):
+        if banded:
             axes.fill_between(x, line["low"], line["high"], color=colour, alpha=0.12, linewidth=0)
-        elif "low" in line:
+        else:
             axes.vlines(x, line["low"], line["high"], color=colour, alpha=0.45, linewidth=1.2)
     values = np.unique(panel.data["x"].to_numpy(float))
     if panel.log_x:
@@ -123,6 +126,8 @@ def _bars(axes: Axes, panel: Bars, order: dict[str, int]) -> Legend:
 
 def _histogram(axes: Axes, panel: Histogram, order: dict[str, int]) -> Legend:
     legend: Legend = {}
+    # More than two filled shapes blend into one.
+    fill = 0.25 if panel.data["series"].nunique() <= 2 else 0.0
     for name, group in panel.data.groupby("series", sort=False):
         colour = _colour(order[str(name)])
         sns.histplot(
@@ -132,26 +137,34 @@ def _histogram(axes: Axes, panel: Histogram, order: dict[str, int]) -> Legend:
             stat="percent",
             element="step",
             color=colour,
-            alpha=0.25,
+            alpha=fill,
+            linewidth=1.2,
             ax=axes,
         )
-        legend[str(name)] = Patch(facecolor=(colour, 0.25), edgecolor=colour)
+        legend[str(name)] = Patch(facecolor=(colour, fill), edgecolor=colour)
     axes.set_ylabel("Share of each group, %")
     return legend
 
 
-def _add_legend(axes: Axes, legend: Legend, width: float) -> None:
-    """Above the panel, where it cannot hide data."""
+def _add_legend(
+    owner: Axes | Figure,
+    legend: Legend,
+    width: float,
+    corner: Literal["lower left", "upper left"],
+    anchor: tuple[float, float],
+) -> int:
+    """Add a legend above the data, where it hides none, and return its number of lines."""
     named = {plain(name, 36): artist for name, artist in legend.items() if name}
     if not named:
-        return
+        return 0
     entry_width = 0.5 + 0.068 * max(map(len, named))
-    axes.legend(
+    columns = max(1, int((width - 0.7) / entry_width))
+    owner.legend(
         named.values(),
         named.keys(),
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=max(1, int((width - 0.7) / entry_width)),
+        loc=corner,
+        bbox_to_anchor=anchor,
+        ncols=columns,
         borderaxespad=0.1,
         borderpad=0.1,
         columnspacing=1.1,
@@ -159,3 +172,4 @@ def _add_legend(axes: Axes, legend: Legend, width: float) -> None:
         handletextpad=0.5,
         labelspacing=0.25,
     )
+    return math.ceil(len(named) / columns)

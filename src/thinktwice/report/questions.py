@@ -60,12 +60,13 @@ def _turns(rows: pd.DataFrame) -> list[Turn]:
     shown = rows.drop_duplicates([*by, "outcome"] if rows["seed"].nunique() == 1 else by)
     # Every arm gets a turn before any gets another.
     kept = shown.groupby("arm").cumcount().nsmallest(_MOST_TURNS).index
+    named = [*by, *_present(shown, ("confidence",))]
     turns, previous = [], ""
-    for _, row in shown[shown.index.isin(kept)].iterrows():
+    for _, row in shown[shown.index.isin(kept)].round({"confidence": 2}).iterrows():
         prompt = _text(row["prompt"]) or previous
         turns.append(
             Turn(
-                name=summaries.name_of({field: row[field] for field in by}),
+                name=summaries.name_of({field: row[field] for field in named}),
                 prompt="" if prompt == previous else prompt,
                 rewrite=_text(row.get("rewrite")),
                 response=_text(row["response"]),

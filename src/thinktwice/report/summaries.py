@@ -117,14 +117,13 @@ def accuracy_bars(case: Case) -> Bars:
 
 
 def training_curves(training: pd.DataFrame, by: Sequence[str], y: str, *fields: str) -> Curves:
-    """The mean over seeds, with their range as a band. Several fields are one per attempt."""
+    """The mean over seeds, with their range as a band. All fields but the last are dashed."""
     lines = []
     for key, group in groups(training, by):
-        for attempt, field in enumerate(fields, 1):
+        for field in fields:
             if field in group and "step" in group:
                 by_step = group[field].astype(float).groupby(group["step"].rename("x"))
                 line = by_step.agg(estimate="mean", low="min", high="max").reset_index()
-                series = key | {"attempt": attempt if len(fields) > 1 else None}
-                lines.append(line.assign(series=name_of(series)))
+                lines.append(line.assign(series=name_of(key), dashed=field != fields[-1]))
     data = pd.concat(lines) if lines else pd.DataFrame()
     return Curves(data, "Step", y, dense=True)

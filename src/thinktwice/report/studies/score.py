@@ -13,7 +13,7 @@ from thinktwice.report.papers import Setting, nearest
 from thinktwice.report.study import Claim, Study, Table, Unit
 
 PAPERS = (
-    Setting("score", "Gemini 1.5 Flash", "MATH500", ("math500", "math-500", "math")),
+    Setting("score", "Gemini 1.5 Flash", "MATH500", ("math500", "math")),
     Setting("score", "Gemini 1.0 Pro", "HumanEval", ("humaneval",)),
 )
 METHODS = {
@@ -29,12 +29,12 @@ METHODS = {
     "no-shaping": "w/o reward shaping",
 }
 TRAINING_PANELS = (
-    ("Accuracy", "accuracy_1", "accuracy_2"),
-    ("Share of answers changed", "changed"),
-    ("KL from the base model", "kl_1", "kl_2"),
+    ("Accuracy (dashed: attempt 1)", "accuracy_1", "accuracy_2"),
+    ("Answers changed", "changed"),
+    ("KL (dashed: attempt 1)", "kl_1", "kl_2"),
     ("Loss", "loss"),
-    ("Share cut off", "cut_off"),
-    ("Share of groups with no signal", "no_signal"),
+    ("Answers cut off", "cut_off"),
+    ("Groups with no signal", "no_signal"),
 )
 
 
@@ -101,9 +101,9 @@ def charts(case: Case) -> Iterator[Chart]:
         [
             Bars(summaries.bars(rows, ["arm"], ["attempt"]), summaries.ACCURACY),
             Bars(deltas, "Second minus first, points"),
-            Histogram(edits, "Edit ratio"),
         ],
     )
+    yield Chart("edits", "How much does the second attempt edit?", [Histogram(edits, "Edit ratio")])
     steps = one_step_count(case.training)
     curves = [summaries.training_curves(steps, ["arm"], *panel) for panel in TRAINING_PANELS]
     yield Chart("training", "Training, one stage after another", [*curves])

@@ -51,7 +51,9 @@ def charts(case: Case) -> Iterator[Chart]:
     lines = [summaries.curve_points(voted, "k"), pass_at_k(case.rows(arm="sample"), budgets)]
     for key, rows in summaries.groups(case.results[case.results["k"].isna()], ["arm"]):
         level = summaries.point(summaries.accuracy(rows))
-        lines.append(pd.DataFrame({"series": key["arm"], "x": [1, budgets[-1]], **level}))
+        lines.append(
+            pd.DataFrame({"series": key["arm"], "x": [1, budgets[-1]], "dashed": True, **level})
+        )
     by_k = Curves(pd.concat(lines), "Samples, k", summaries.ACCURACY, log_x=True)
 
     votes = largest_vote(case)
