@@ -12,7 +12,7 @@ from thinktwice.errors import ThinktwiceError, unknown
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    def __init__(self, **values: Any) -> None:
+    def __init__(self, /, **values: Any) -> None:
         with explained():
             super().__init__(**values)
 
@@ -34,7 +34,7 @@ class Settings(BaseModel):
                 values[name] = overlay(default.model_dump(), value)
         return values
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, /, **changes: Any) -> Self:
         return type(self)(**overlay(self.model_dump(), changes))
 
 

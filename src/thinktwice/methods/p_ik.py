@@ -15,10 +15,10 @@ from torch import Tensor, nn
 from thinktwice.errors import ThinktwiceError
 from thinktwice.lm import LocalLM, Prompt, Tokens, load, scoring
 from thinktwice.lm.local import unwrap
-from thinktwice.lm.sources import find_model
+from thinktwice.lm.sources import find_model, local_folder
 from thinktwice.methods.prompting import Format
 from thinktwice.methods.settings import PIK
-from thinktwice.runs import Row, atomic_folder
+from thinktwice.runs import Row, atomic_files
 from thinktwice.training.policy import make_trainable, write_model
 from thinktwice.training.trainer import TreeTrainer
 
@@ -48,6 +48,10 @@ class Knower:
     ) -> list[float]:
         """The head's reading at the last token of each prompt, before any answer."""
         passages = backgrounds or [""] * len(questions)
+        if isinstance(questions, str) or len(passages) != len(questions):
+            raise ThinktwiceError(
+                "Pass a list of questions, and a background for each or for none."
+            )
         prompts = [self.format.prompt(*pair) for pair in zip(questions, passages, strict=True)]
         return self._read(torch.stack(self.lm.hidden_states(prompts))) if prompts else []
 
@@ -55,7 +59,7 @@ class Knower:
         return self._read(self.lm.hidden_states([prompt], every_token=True)[0])
 
     def save(self, folder: str | Path) -> None:
-        with atomic_folder(folder) as draft:
+        with atomic_files(folder) as draft:
             write_model(self.lm, draft)
             notes = {"prompt_format": json.dumps(asdict(self.format))}
             save_file(self.head.state_dict(), draft / HEAD_FILE, notes)
@@ -77,7 +81,13 @@ class Knower:
 
     @torch.no_grad()
     def _read(self, states: Tensor) -> list[float]:
-        return torch.sigmoid(self.head(states)[:, 0].double().cpu()).tolist()
+        return torch.sigmoid(self.head(states)[:, 0].cpu().double()).tolist()
+
+
+def has_head(lm: LocalLM) -> bool:
+    """Whether the model was loaded from a folder that `Knower.save` wrote."""
+    folder = local_folder(lm.source) if lm.source else None
+    return folder is not None and (folder / HEAD_FILE).exists()
 
 
 def train(
@@ -92,9 +102,11 @@ def train(
     """Fit a head on the frozen model, then train the two together if the settings ask for it."""
     if len(questions) < 2 * FOLDS:
         raise ThinktwiceError(f"P(IK) needs {2 * FOLDS} training questions, not {len(questions)}.")
+    if len(share_right) != len(questions) or not all(0 <= share <= 1 for share in share_right):
+        raise ThinktwiceError("P(IK) needs each question's share of right answers, from 0 to 1.")
     prompts = lm.encode([format.prompt(question) for question in questions])
     states = torch.stack(lm.hidden_states(prompts)).cpu()
-    head, history = fit_head(states, torch.tensor(share_right))
+    head, history = fit_head(states, torch.tensor(share_right, dtype=torch.float32))
     knower = Knower(lm, head.to(lm.model.device), format)
     if settings.model == "trained":
         examples = list(zip(prompts, share_right, strict=True))
@@ -150,6 +162,13 @@ def _linear(weight: Tensor, bias: Tensor) -> nn.Linear:
 
 
 class PIKTrainer(TreeTrainer):
+    def fit(self, label: str = "training") -> list[Row]:
+        # The loss reads no logits, and DDP would wait for ever for this layer's gradient.
+        output = self.model.get_output_embeddings()
+        if output.weight is not self.model.get_input_embeddings().weight:
+            output.requires_grad_(False)
+        return super().fit(label)
+
     def tokens_of(self, example: tuple[Tokens, float]) -> list[Tokens]:
         return [example[0]]
 

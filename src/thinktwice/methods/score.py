@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from thinktwice.lm import Sampler
@@ -117,7 +118,7 @@ class SCoReTrainer(LikelihoodTrainer):
                 attempt.sample.prompt_ids, attempt.sample.token_ids, advantage / settings.rollouts
             )
             for attempt, advantage in zip(attempts, advantages.flatten().tolist(), strict=True)
-            if abs(advantage) > NO_SIGNAL
+            if not abs(advantage) <= NO_SIGNAL  # A NaN is kept, so that it stops the run.
         ]
 
     def _log_ratios(self, attempts: list[Attempt]) -> Any:
@@ -127,9 +128,11 @@ class SCoReTrainer(LikelihoodTrainer):
         with self.reference.in_place():
             reference = self.lm.logprobs(prompts, answers, self.temperature)
         policy: Sequence[Any] = [attempt.sample.logprobs for attempt in attempts]
-        if self.temperature != 1:  # The sampler's own figures are for temperature 1.
+        # The sampler's own figures are for temperature 1, and half precision rounds them its way.
+        if self.temperature != 1 or self.lm.dtype != torch.float32:
             policy = self.lm.logprobs(prompts, answers, self.temperature)
-        return [sum(ours) - theirs.sum() for ours, theirs in zip(policy, reference, strict=True)]
+        pairs = zip(policy, reference, strict=True)
+        return [np.subtract(ours, theirs, dtype=float).sum() for ours, theirs in pairs]
 
     def _observe(self, groups: list[list[list[Attempt]]], right: Array, kl: Array) -> None:
         rollouts = [rollout for group in groups for rollout in group]

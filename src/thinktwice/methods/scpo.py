@@ -13,7 +13,7 @@ from thinktwice.errors import ThinktwiceError
 from thinktwice.lm import LocalLM, Tokens
 from thinktwice.methods.scpo_pairs import as_example, build_pairs
 from thinktwice.methods.settings import ScPO
-from thinktwice.methods.solver import Solver
+from thinktwice.methods.solver import Solver, require_labels
 from thinktwice.runs import Row
 from thinktwice.tasks import Problem
 from thinktwice.training.policy import make_trainable
@@ -43,6 +43,8 @@ def iterate(
 ) -> Iterator[list[Row]]:
     """Train the solver's model in place. Yields each iteration's history, with M_t+1 ready."""
     work = work or Workspace()
+    if settings.pairs_from == "labels":
+        problems = require_labels(solver.task, problems, "ScPO with pairs from labels")
     make_trainable(solver.local, settings.training.lora_rank, seed)
     for number, threshold in enumerate(settings.thresholds, 1):
         round_seed = derive_seed(seed, number)
@@ -60,10 +62,12 @@ def iterate(
 
 
 def too_few_pairs(pairs: int, problems: int, iteration: int, settings: ScPO) -> ThinktwiceError:
+    voted = f"an answer with {settings.thresholds[iteration - 1]:.0%} of the votes"
+    chosen = "a right answer" if settings.pairs_from == "labels" else voted
     return ThinktwiceError(
         f"ScPO iteration {iteration} made {pairs} pairs from {problems} problems, and needs "
-        f"{settings.min_pairs}. A pair takes an answer with {settings.thresholds[iteration - 1]:.0%} "
-        "of the votes and another to reject. Give more problems, a stronger model or more tokens."
+        f"{settings.min_pairs}. A pair takes {chosen} and another to reject. "
+        "Give more problems, a stronger model or more tokens."
     )
 
 
@@ -116,3 +120,6 @@ class ScPOTrainer(TreeTrainer, DPOTrainer):
         return dataset
 
     _precompute_ref_logps = _prepare_dataset
+
+    def _send_telemetry(self) -> None:
+        """TRL would report each run to the Hub."""

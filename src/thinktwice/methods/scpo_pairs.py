@@ -54,11 +54,10 @@ def build_pairs(
         return settings.pairs_from != "votes" and is_labelled(solver.task, problem)
 
     def lacks_only_a_rival(group: list[Attempt]) -> bool:
-        classes = [
-            answer_class for answer_class in answer_classes(group) if answer_class is not None
-        ]
         if by_label(group[0].problem):
-            return len(set(classes)) == 1 and any(attempt.correct for attempt in group)
+            outcomes = {attempt.grade.outcome for attempt in group}
+            return "right" in outcomes and "wrong" not in outcomes
+        classes = [number for number in answer_classes(group) if number is not None]
         return len(set(classes)) == 1 and len(classes) / len(group) >= threshold
 
     unanimous = [

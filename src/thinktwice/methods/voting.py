@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from thinktwice.errors import ThinktwiceError
 from thinktwice.grading import cluster
 from thinktwice.methods.solver import Attempt
 
@@ -30,8 +31,12 @@ def answer_classes(attempts: Sequence[Attempt]) -> list[int | None]:
 def vote(attempts: Sequence[Attempt], weights: Sequence[float] | None = None) -> Vote:
     """The majority answer. A tie goes to the one drawn first, which is as fair as a coin."""
     weights = [1.0] * len(attempts) if weights is None else weights
-    votes = count_votes(answer_classes(attempts), weights)
-    return Vote(attempts[votes.index(max(votes))], max(votes) / (sum(weights) or 1.0))
+    if not attempts or len(weights) != len(attempts) or not all(0 <= w < math.inf for w in weights):
+        raise ThinktwiceError("A vote needs some attempts, each with a finite weight of 0 or more.")
+    classes = answer_classes(attempts)
+    votes = count_votes(classes, weights)
+    best = max(range(len(votes)), key=lambda index: (votes[index], classes[index] is not None))
+    return Vote(attempts[best], votes[best] / (sum(weights) or 1.0))
 
 
 def mean_token_probability(attempt: Attempt) -> float:

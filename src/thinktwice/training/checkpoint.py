@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
@@ -33,24 +33,41 @@ def save_checkpoint(
         save_file({name: x.contiguous() for name, x in tensors.items()}, draft / _FILE, metadata)
 
 
-def read_notes(folder: Path) -> dict[str, Any]:
-    """What was saved beside the tensors, or nothing if there is no checkpoint."""
+def read_notes(folder: Path, recipe: dict[str, Any]) -> dict[str, Any]:
+    """What was saved beside the tensors, or nothing if there is no checkpoint.
+
+    It must have been trained to the same `recipe`.
+    """
     if not (folder / _FILE).exists():
         return {}
-    with safe_open(folder / _FILE, "pt") as file:
-        notes: dict[str, Any] = json.loads(file.metadata()["notes"])
+    try:
+        with safe_open(folder / _FILE, "pt") as file:
+            notes: dict[str, Any] = json.loads(file.metadata()["notes"])
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise ThinktwiceError(f"{folder} is damaged. Delete it to train again.") from error
     if notes["format_version"] > FORMAT_VERSION:
         raise ThinktwiceError(f"{folder} was written by a newer thinktwice. Upgrade to resume it.")
+    for name, then in notes.get("recipe", {}).items():
+        if (now := recipe.get(name, then)) != then:
+            raise _foreign(folder, f"was trained with {name} {then}, not {now}")
     return notes
 
 
 @torch.no_grad()
 def load_checkpoint(folder: Path, weights: dict[str, Tensor], optimizer: Any) -> None:
     with safe_open(folder / _FILE, "pt") as file:
-        for key in list(file.keys()):
+        keys = list(file.keys())
+        shapes = {key: file.get_slice(key).get_shape() for key in keys if key.startswith("weight/")}
+        if shapes != {f"weight/{name}": list(weight.shape) for name, weight in weights.items()}:
+            raise _foreign(folder, "holds the weights of another model")
+        for key in keys:
             kind, name = key.split("/", 1)
             stored = file.get_tensor(key).to(weights[name].device)
             if kind == "weight":
                 weights[name].copy_(stored)
             else:
                 optimizer.state[weights[name]][kind] = stored.clone()
+
+
+def _foreign(folder: Path, reason: str) -> ThinktwiceError:
+    return ThinktwiceError(f"The checkpoint {folder} {reason}. Delete it or use another folder.")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from thinktwice.errors import ThinktwiceError
 from thinktwice.lm import LocalLM, Tokens
 from thinktwice.runs import Row
 from thinktwice.training.settings import Training
@@ -25,7 +26,13 @@ class LikelihoodTrainer(TreeTrainer):
     temperature = 1.0
 
     def tokens_of(self, example: Target) -> list[Tokens]:
-        return [example.prompt + example.completion]
+        tokens = example.prompt + example.completion
+        if not 0 < len(example.prompt) < len(tokens) <= self.lm.context:
+            raise ThinktwiceError(
+                f"An example needs a prompt and an answer that fit in {self.lm.context:,} tokens, "
+                f"but one has {len(example.prompt):,} and {len(example.completion):,}."
+            )
+        return [tokens]
 
     def compute_loss(self, model: Any, inputs: list[Target], *_: Any, **__: Any) -> Tensor:
         prompts, completions, weights = map(list, zip(*inputs, strict=True))

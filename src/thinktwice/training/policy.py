@@ -10,7 +10,7 @@ from torch import Tensor
 
 from thinktwice.lm import LocalLM
 from thinktwice.lm.local import unwrap
-from thinktwice.runs import atomic_folder
+from thinktwice.runs import atomic_files
 
 
 def make_trainable(lm: LocalLM, lora_rank: int, seed: int) -> None:
@@ -28,9 +28,10 @@ def make_trainable(lm: LocalLM, lora_rank: int, seed: int) -> None:
             target_modules="all-linear",
             task_type="CAUSAL_LM",
         )
-        with torch.random.fork_rng():
-            torch.manual_seed(seed)
+        with torch.random.fork_rng(devices=[]):  # PEFT draws an adapter's weights on the CPU.
+            torch.default_generator.manual_seed(seed)
             lm.model = get_peft_model(lm.model, config)
+        lm.model.active_peft_config.base_model_name_or_path = lm.source
     adapted = unwrap(lm.model) is not lm.model
     for name, weight in lm.model.named_parameters():
         weight.requires_grad_(not adapted or "lora_" in name or "value_head" in name)
@@ -66,13 +67,11 @@ class Snapshot:
 
 def save_model(lm: LocalLM, folder: str | Path) -> None:
     """Write a folder that transformers, or PEFT for an adapter, loads without thinktwice."""
-    with atomic_folder(folder) as draft:
+    with atomic_files(folder) as draft:
         write_model(lm, draft)
 
 
 def write_model(lm: LocalLM, folder: Path) -> None:
-    for config in getattr(lm.model, "peft_config", {}).values():
-        config.base_model_name_or_path = lm.source
     # The embeddings never change, and finding that out would take a call to the Hub.
     options = {"save_embedding_layers": False} if unwrap(lm.model) is not lm.model else {}
     lm.model.save_pretrained(folder, **options)

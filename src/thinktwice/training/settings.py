@@ -1,6 +1,6 @@
 """The optimiser's settings, which every trained method has."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
@@ -22,3 +22,8 @@ class Training(Settings):
     activation_checkpointing: bool = False
     checkpoint_seconds: NonNegativeFloat = 120.0
     report_to: tuple[Literal["tensorboard", "wandb", "trackio"], ...] = ()
+
+    def recipe(self) -> dict[str, Any]:
+        """The settings that decide the result."""
+        free = {"micro_tokens", "activation_checkpointing", "checkpoint_seconds", "report_to"}
+        return self.model_dump(exclude=free)

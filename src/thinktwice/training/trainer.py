@@ -6,8 +6,9 @@ import random
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, nullcontext
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,6 @@ from accelerate.utils import gather_object
 from torch import Tensor
 from torch.utils.data import DataLoader
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
-from transformers.modeling_layers import GradientCheckpointingLayer
 from transformers.optimization import get_scheduler
 
 from thinktwice.errors import ThinktwiceError
@@ -26,8 +26,13 @@ from thinktwice.lm.local import unwrap
 from thinktwice.progress import progress
 from thinktwice.runs import Row
 from thinktwice.training.checkpoint import load_checkpoint, read_notes, save_checkpoint
+from thinktwice.training.patches import accepting_jobs, left_as_found, recomputing_activations
 from thinktwice.training.policy import make_trainable, trainable
 from thinktwice.training.settings import Training
+
+# In float16, a step is skipped each time the scale proves too large. From the usual 2**16, that
+# would waste a good part of a short run.
+FIRST_LOSS_SCALE = 2.0**10
 
 
 class TreeTrainer(Trainer):
@@ -50,15 +55,20 @@ class TreeTrainer(Trainer):
     ) -> None:
         if not len(examples):
             raise ThinktwiceError("There is nothing to train on.")
+        for name in training.report_to:
+            if not find_spec(name):
+                raise ThinktwiceError(f"To report to {name}, run `pip install {name}`.")
         make_trainable(lm, training.lora_rank, seed)
         self.lm, self.training, self.checkpoint = lm, training, checkpoint
         self.batches = plan_batches(len(examples), training, seed)
-        self.saved = read_notes(checkpoint) if checkpoint else {}
+        self.recipe = {"seed": seed, "examples": len(examples), **training.recipe()}
+        self.saved = read_notes(checkpoint, self.recipe) if checkpoint else {}
         self.history: list[Row] = self.saved.get("history", [])
         self.metrics: dict[str, list[float]] = defaultdict(list)
         self._scratch = tempfile.TemporaryDirectory()  # Trainer wants a folder; it stays empty.
+        curves = f"{checkpoint}-curves" if checkpoint else "curves"
         args = self.arguments_class(
-            output_dir=self._scratch.name,
+            output_dir=curves if training.report_to else self._scratch.name,
             max_steps=len(self.batches),
             learning_rate=training.learning_rate,
             weight_decay=training.weight_decay,
@@ -67,19 +77,21 @@ class TreeTrainer(Trainer):
             use_cpu=lm.model.device.type == "cpu",
             bf16=lm.dtype == torch.bfloat16,
             fp16=lm.dtype == torch.float16,
-            activation_checkpointing=training.activation_checkpointing,
+            activation_checkpointing=False,  # See `recomputing_activations`.
             ddp_find_unused_parameters=False,
             report_to=list(training.report_to),
             save_strategy="no",
             logging_strategy="no",
             disable_tqdm=True,
-            use_cache=getattr(lm.model.config, "use_cache", False),
             seed=seed,
             **arguments,
         )
-        super().__init__(
-            model=unwrap(lm.model), args=args, train_dataset=examples, processing_class=lm.tokenizer
-        )
+        _use_only(lm.model.device, args)
+        with left_as_found(model := unwrap(lm.model), lm.tokenizer):
+            super().__init__(
+                model=model, args=args, train_dataset=examples, processing_class=lm.tokenizer
+            )
+        self.processing_class = None  # Or `train` would copy its special tokens to the model.
         self.remove_callback(PrinterCallback)
 
     def tokens_of(self, example: Any) -> list[Tokens]:
@@ -92,21 +104,29 @@ class TreeTrainer(Trainer):
 
     def fit(self, label: str = "training") -> list[Row]:
         """Train the model in place, from the checkpoint if there is one. Returns a row a step."""
+        self.lm.model.eval()  # No dropout: we score as we sample.
         with ExitStack() as stack:
             stack.enter_context(self._scratch)
+            stack.callback(self._free_memory)
             stack.enter_context(tree_mode(self.model))
-            stack.enter_context(_accepting_jobs(self.model))
+            stack.enter_context(accepting_jobs(self.model))
+            if self.training.activation_checkpointing:
+                stack.enter_context(recomputing_activations(self.model))
             bar = stack.enter_context(progress(len(self.batches), label, "step", len(self.history)))
             self.add_callback(_Bookkeeper(self, bar.update))
             if self.checkpoint and len(self.history) == len(self.batches):
                 load_checkpoint(self.checkpoint, trainable(self.model), optimizer=None)
             else:
                 self.train()
+        self.accelerator.wait_for_everyone()  # The first process may still be saving.
+        return self.history
+
+    def _free_memory(self) -> None:
         self.model.zero_grad()
-        self.model.eval()
         if self.optimizer:  # Its moments are twice the size of the model.
             self.optimizer.state.clear()
-        return self.history
+        self.model_wrapped = self.model  # A DDP wrapper that lingers still hooks the gradients.
+        self.accelerator.free_memory()
 
     def logprobs(
         self, model: Any, prompts: list[Tokens], completions: list[Tokens], temperature: float = 1.0
@@ -137,7 +157,6 @@ class TreeTrainer(Trainer):
         return self.lr_scheduler
 
     def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Tensor:
-        _without_dropout(self.model)
         batch = inputs["examples"]
         rank, world = self.args.process_index, self.args.world_size
         parts = self._micro_batches(self.expand(batch[rank::world]))
@@ -166,10 +185,7 @@ class TreeTrainer(Trainer):
     def _record(self, loss: float) -> None:
         step = len(self.history) + 1
         if not math.isfinite(loss):
-            raise ThinktwiceError(
-                f"The loss is {loss} at step {step}. The last checkpoint is intact: "
-                "lower the learning rate, or train in float32."
-            )
+            raise _not_finite(f"The loss is {loss}", step)
         pooled = defaultdict(list)
         for metrics in gather_object([dict(self.metrics)]):
             for name, values in metrics.items():
@@ -182,18 +198,26 @@ class TreeTrainer(Trainer):
 
 
 class _Bookkeeper(TrainerCallback):
-    """Resumes, saves and shows progress."""
+    """Resumes, stops a run that has blown up, saves and shows progress."""
 
     def __init__(self, trainer: TreeTrainer, tick: Callable[[], object]) -> None:
         self.trainer, self.tick, self.last_save = trainer, tick, time.monotonic()
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
-        trainer = self.trainer
+        trainer, scaler = self.trainer, self.trainer.accelerator.scaler
         if trainer.checkpoint and trainer.saved:
             load_checkpoint(trainer.checkpoint, trainable(trainer.model), trainer.optimizer)
-            if trainer.accelerator.scaler:
-                trainer.accelerator.scaler.load_state_dict(trainer.saved["scaler"])
             state.global_step = len(trainer.history)
+        if scaler:
+            fresh = scaler.state_dict() | {"scale": FIRST_LOSS_SCALE}
+            scaler.load_state_dict(trainer.saved.get("scaler") or fresh)
+
+    def on_pre_optimizer_step(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        if self.trainer.accelerator.scaler:
+            return  # It expects an overflow now and then, and skips that step.
+        gradients = [w.grad for w in self.trainer.model.parameters() if w.grad is not None]
+        if not torch.nn.utils.get_total_norm(gradients).isfinite():
+            raise _not_finite("The gradient is not finite", len(self.trainer.history))
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.tick()
@@ -203,6 +227,7 @@ class _Bookkeeper(TrainerCallback):
         if (due or last) and trainer.checkpoint and args.should_save:
             optimizer = None if last else trainer.optimizer
             notes = {"history": trainer.history, "scaler": scaler.state_dict() if scaler else None}
+            notes["recipe"] = trainer.recipe
             save_checkpoint(trainer.checkpoint, trainable(trainer.model), optimizer, notes)
             self.last_save = time.monotonic()
 
@@ -221,20 +246,15 @@ def _as_inputs(examples: list[Any]) -> dict[str, Any]:
     return {"examples": examples}
 
 
-def _without_dropout(model: Any) -> None:
-    """Score as we sample. Layers recompute their activations only if they count as training."""
-    model.eval()
-    for module in model.modules():
-        module.training = isinstance(module, GradientCheckpointingLayer)
+def _use_only(device: torch.device, args: Any) -> None:
+    """Train where the model is. `Trainer` would move it to GPU 0 and copy it to every other."""
+    if device.type == "cuda" and args.world_size == 1:
+        torch.cuda.set_device(device)
+        args._n_gpu, args._setup_devices = 1, device
 
 
-@contextmanager
-def _accepting_jobs(model: Any) -> Iterator[None]:
-    """Make `model(job=f)` return `f(model)`, so that f runs inside autocast and DDP."""
-    plain = type(model).forward
-    model.forward = lambda *args, job=None, **kw: job(model) if job else plain(model, *args, **kw)
-    try:
-        yield
-    finally:
-        for name in ("forward", "_original_forward"):
-            vars(model).pop(name, None)
+def _not_finite(what: str, step: int) -> ThinktwiceError:
+    return ThinktwiceError(
+        f"{what} at step {step}. The last checkpoint is intact: "
+        "lower the learning rate, or train in float32."
+    )
