@@ -108,7 +108,11 @@ def rewrite(lm: LM, texts: Sequence[str], settings: S2A, seed: int = 0) -> list[
 
 def step_two(rewritten: Rewrite, settings: S2A) -> str:
     """The question for step 2, y = LLM(answer_prompt(x')). It never includes x beside x'."""
-    return f"{rewritten.text}\n{wording_of(settings).request}".strip()
+    return with_request(rewritten.text, settings)
+
+
+def with_request(question: str, settings: S2A) -> str:
+    return f"{question}\n{wording_of(settings).request}".strip()
 
 
 def rewrite_prompt(lm: LM, text: str, wording: Wording, few_shot: bool) -> Prompt:

@@ -93,8 +93,12 @@ class ScPO(Settings):
     training: Training = Training(learning_rate=5e-6, batch_size=16, epochs=2, schedule="cosine")
 
 
-class SCoRe(Settings):
+class Retrying(Settings):
     attempts: Several = 2
+    correction: str = Field(CORRECTION, min_length=1)  # What the model is told between them.
+
+
+class SCoRe(Retrying):
     rollouts: Several = 8  # For each problem.
     temperature: PositiveFloat = 1.0
     alpha: NonNegativeFloat = 10.0
@@ -102,7 +106,6 @@ class SCoRe(Settings):
     beta2: NonNegativeFloat = 0.1
     stage1_steps: NonNegativeInt = 50
     stage2_steps: NonNegativeInt = 50
-    correction: str = Field(CORRECTION, min_length=1)
     training: Training = Training(learning_rate=5e-6, batch_size=8)  # Problems a step.
 
     @model_validator(mode="after")

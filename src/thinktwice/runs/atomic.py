@@ -88,6 +88,25 @@ def atomic_folder(path: str | Path) -> Iterator[Path]:
         _remove(draft)
 
 
+@contextmanager
+def atomic_files(folder: str | Path) -> Iterator[Path]:
+    """Yield an empty folder whose files move into `folder` on success. Others there are kept."""
+    folder = Path(folder)
+    draft = _draft_for(folder / "files")
+    try:
+        with explain_write_errors(folder):
+            draft.mkdir(parents=True)
+            yield draft
+            _flush(draft)
+            # A reader takes a configuration to mean that the rest is there, so those go last.
+            for path in sorted(draft.iterdir(), key=lambda path: path.name.endswith("config.json")):
+                if path.is_dir():
+                    remove_folder(folder / path.name)
+                path.replace(folder / path.name)
+    finally:
+        _remove(draft)
+
+
 def recover(folder: Path) -> None:
     """Undo the writes under `folder` that a killed process left half done."""
     for draft in list(folder.rglob(f".*{UNFINISHED}")):

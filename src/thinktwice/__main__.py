@@ -1,0 +1,3 @@
+from thinktwice.cli import main
+
+main()

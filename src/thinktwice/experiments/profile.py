@@ -1,0 +1,158 @@
+"""Read a profile: which cases to run, and with what settings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import yaml
+from pydantic import Field
+
+from thinktwice.errors import ThinktwiceError, unknown
+from thinktwice.experiments.cases import EXPERIMENTS, Case
+from thinktwice.settings import Settings, explained, overlay
+
+PROFILES = Path(__file__).parent / "profiles"
+Dtype = Literal["auto", "float32", "bfloat16", "float16"]
+
+
+class Shared(Settings):
+    """What all the cases of a run have in common."""
+
+    seed: int = Field(0, ge=0, lt=2**31)
+    split: Literal["test", "dev"] = "test"
+    dtype: Dtype = "auto"
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    shared: Shared
+    experiments: dict[str, dict[str, Case]]
+
+    def cases(self) -> Iterator[tuple[str, Case]]:
+        """Each case, with its name in the form experiment/case."""
+        for experiment, cases in self.experiments.items():
+            yield from ((f"{experiment}/{name}", case) for name, case in cases.items())
+
+    def settings(self) -> dict[str, Any]:
+        """Every setting, defaults included, for the manifest."""
+        experiments = {
+            experiment: {name: case.model_dump() for name, case in cases.items()}
+            for experiment, cases in self.experiments.items()
+        }
+        return {"profile": self.name, **self.shared.model_dump(), "experiments": experiments}
+
+
+def profile_names() -> list[str]:
+    return sorted(path.stem for path in PROFILES.glob("*.yaml"))
+
+
+def load_profile(
+    source: str | Path = "quick", only: Sequence[str] = (), overrides: Sequence[str] = ()
+) -> Profile:
+    """`only` names experiments or single cases. An override reads `sampling.vote.questions=50`."""
+    tree = _read(str(source))
+    for override in overrides:
+        key, value = parse_override(override)
+        for path in _expand(key.split("."), tree):
+            tree = overlay(tree, nest(path, value))
+    with explained():
+        shared = Shared.model_validate({k: v for k, v in tree.items() if k in Shared.model_fields})
+    experiments = {
+        experiment: {name: _case(experiment, name, values) for name, values in cases.items()}
+        for experiment in EXPERIMENTS
+        if (cases := tree.get(experiment))
+    }
+    if only:
+        experiments = _select(experiments, only)
+    if not experiments:
+        raise ThinktwiceError(f"Profile {source} has no cases to run.")
+    return Profile(Path(source).stem, shared, experiments)
+
+
+def parse_override(override: str) -> tuple[str, Any]:
+    key, equals, text = override.partition("=")
+    if not equals or not key.strip():
+        raise ThinktwiceError(f"A setting is given as KEY=VALUE, not {override!r}.")
+    # Anything but a list, a group or a constant stays as typed. The setting's type converts it.
+    structured = text.startswith("[") or text in ("null", "{}")
+    return key.strip(), _parse_yaml(text, f"the value of {key}") if structured else text
+
+
+def nest(path: Sequence[str], value: Any) -> Any:
+    return {path[0]: nest(path[1:], value)} if path else value
+
+
+def _read(source: str, seen: tuple[Path, ...] = ()) -> dict[str, Any]:
+    path = PROFILES / f"{source}.yaml" if source in profile_names() else Path(source).expanduser()
+    if not path.is_file():
+        if path.suffix:
+            raise ThinktwiceError(f"There is no profile file {source}.")
+        raise unknown("profile", source, profile_names())
+    if path.resolve() in seen:
+        raise ThinktwiceError(f"Profile {source} extends itself.")
+    tree = _parse_yaml(path.read_bytes(), source)
+    if not isinstance(tree, dict):
+        raise ThinktwiceError(f"{source} must hold settings, as `name: value` lines.")
+    known = [*Shared.model_fields, *EXPERIMENTS, "extends"]
+    for key, value in tree.items():
+        if key not in known:
+            raise unknown("setting", str(key), known)
+        if key in EXPERIMENTS and not isinstance(value, dict | None):
+            raise ThinktwiceError(f"{key} in {source} must hold named cases.")
+    if parent := str(tree.pop("extends", "")):
+        parent = parent if parent in profile_names() else str(path.parent / parent)
+        return overlay(_read(parent, (*seen, path.resolve())), tree)
+    return tree
+
+
+def _parse_yaml(text: str | bytes, what: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise ThinktwiceError(f"Cannot read {what}: {' '.join(str(error).split())}") from None
+
+
+def _expand(path: list[str], tree: dict[str, Any]) -> Iterator[list[str]]:
+    """The settings that a key names. `*` stands for every experiment, or for every case."""
+    if len(path) == 1 and path[0] in Shared.model_fields:
+        yield path
+        return
+    present = [experiment for experiment in EXPERIMENTS if tree.get(experiment)]
+    if path[0] not in ("*", *present):
+        raise unknown("setting", path[0], [*Shared.model_fields, *present])
+    if len(path) < 3:
+        raise ThinktwiceError(
+            f"{'.'.join(path)} is not a setting. Write EXPERIMENT.CASE.SETTING, "
+            "such as sampling.vote.questions."
+        )
+    cases = [(e, name) for e in present if path[0] in ("*", e) for name in tree[e]]
+    if path[1] not in ("*", *(name for _, name in cases)):
+        raise unknown("case", path[1], {name for _, name in cases})
+    yield from ([e, name, *path[2:]] for e, name in cases if path[1] in ("*", name))
+
+
+def _case(experiment: str, name: str, values: Any) -> Case:
+    """A case that is named after its study need not repeat it."""
+    if not isinstance(values, dict) or not str(name).replace("-", "_").isidentifier():
+        raise ThinktwiceError(f"{experiment}.{name} must be a plain name that holds settings.")
+    studies, study = EXPERIMENTS[experiment], str(values.get("study", name))
+    if study not in studies:
+        raise ThinktwiceError(f"{experiment}.{name}: {unknown('study', study, studies)}")
+    with explained(experiment, name):
+        return studies[study].model_validate(values)
+
+
+def _select(
+    experiments: dict[str, dict[str, Case]], only: Sequence[str]
+) -> dict[str, dict[str, Case]]:
+    names = [f"{experiment}.{name}" for experiment, cases in experiments.items() for name in cases]
+    for wanted in only:
+        if wanted not in [*experiments, *names]:
+            raise unknown("experiment", wanted, names if "." in wanted else experiments)
+    chosen = {
+        e: {name: case for name, case in cases.items() if {e, f"{e}.{name}"} & set(only)}
+        for e, cases in experiments.items()
+    }
+    return {experiment: cases for experiment, cases in chosen.items() if cases}
