@@ -34,7 +34,7 @@ def vote(rng, n):
 def sweep(rng, n):
     samplers = [("temperature", None, 0.3), ("top-k", 40, 0.2), ("top-p", 0.9, 0.25)]
     for q in range(n):
-        yield row(q, "greedy", rng.random() < 0.65, temperature=0.0, sample=0, cluster=0)
+        yield row(q, "greedy", rng.random() < 0.65, temperature=0.0, sample=0)
         for arm, value, decay in [*samplers, ("min-p", 0.1, 0.1)]:
             for heat, i in np.ndindex(3, 4):
                 temperature = (0.7, 1.5, 2.0)[heat]

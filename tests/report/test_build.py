@@ -90,6 +90,7 @@ def test_every_accuracy_comes_with_its_failures_and_the_papers_number(built):
         assert rates.sum(axis=1).tolist() == pytest.approx([100] * len(rates))
     votes = tables["sampling-vote-accuracy"].dropna(subset="paper_pct")
     assert votes[["arm", "paper_pct"]].to_numpy().tolist() == [["greedy", 56.5], ["vote", 74.4]]
+    assert tables["sampling-sweep-accuracy"].set_index("arm").loc["greedy", "distinct_answers"] == 1
     scores = tables["self-knowledge-p-true-confidence"].set_index("arm")["ece"]
     assert list(scores.dropna().index) == ["fixed", "comparison", "few-shot"]
 

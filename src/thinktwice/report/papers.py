@@ -27,6 +27,8 @@ class Setting:
     model: str
     dataset: str
     tasks: tuple[str, ...]
+    # Other tasks of ours that these numbers suit better than the paper's headline ones.
+    similar: tuple[str, ...] = ()
 
     def value(self, method: str | None, metric: str) -> float:
         """The published number, or NaN if the paper gives none."""
@@ -44,7 +46,7 @@ class Setting:
 
 def nearest(settings: Sequence[Setting], case: Case) -> Setting:
     """The setting with this case's data, then with its model; failing both, the first."""
-    return max(settings, key=lambda setting: (case.task in setting.tasks, setting.has_model(case)))
+    return max(settings, key=lambda s: (case.task in s.tasks + s.similar, s.has_model(case)))
 
 
 @cache

@@ -74,7 +74,7 @@ def accuracy_table(
     more: Callable[[dict[str, Any], pd.DataFrame], dict[str, Any]] = lambda key, group: {},
 ) -> pd.DataFrame:
     """A line per group with its rates, mean tokens and whatever `more` adds."""
-    return pd.DataFrame(
+    frame = pd.DataFrame(
         key
         | {"n": accuracy_n(group)}
         | rates(group)
@@ -82,6 +82,7 @@ def accuracy_table(
         | more(key, group)
         for key, group in groups(rows, by)
     )
+    return frame[sorted(frame.columns, key=lambda name: name.startswith("paper"))]
 
 
 def accuracy_n(rows: pd.DataFrame) -> int:

@@ -15,7 +15,9 @@ from thinktwice.report.study import Claim, Study, Table, Unit
 
 PAPERS = (
     Setting("s2a", "LLaMA-2-70B-chat", "SycophancyEval TriviaQA", ("sycophancy-answers",)),
-    Setting("s2a", "LLaMA-2-70B-chat", "GSM-IC in-topic", ("gsm-ic",)),
+    Setting(
+        "s2a", "LLaMA-2-70B-chat", "GSM-IC in-topic", ("gsm-ic",), ("word-problems-distracted",)
+    ),
 )
 METHODS = {
     "baseline": "Baseline",

@@ -38,9 +38,9 @@ def published_gain(paper: Setting) -> float:
 
 def diversity(cell: pd.DataFrame) -> float:
     """Distinct answers per question. A sample without an answer adds none."""
-    if "cluster" not in cell:
-        return float("nan")
-    return float(cell.groupby(["seed", "question"])["cluster"].nunique().mean())
+    # Greedy decoding has one answer per question, and so may have no clusters.
+    field = "cluster" if "cluster" in cell and cell["cluster"].notna().any() else "answer"
+    return float(cell.groupby(["seed", "question"])[field].nunique().mean())
 
 
 def tables(case: Case) -> Iterator[Table]:
