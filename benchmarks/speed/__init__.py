@@ -1,0 +1,1 @@
+"""Time thinktwice and its peers on the same work."""
