@@ -6,7 +6,7 @@ import platform
 import psutil
 import torch
 
-from thinktwice.errors import unknown
+from thinktwice.errors import ThinktwiceError, unknown
 
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
@@ -16,6 +16,17 @@ def best_device() -> torch.device:
     if torch.cuda.is_available():
         return torch.device("cuda", int(os.environ.get("LOCAL_RANK", "0")))
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def resolve_device(name: str | None) -> torch.device:
+    if name is None or name == "auto":
+        return best_device()
+    gpus = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
+    present = ["cpu", *(["cuda", *gpus] if gpus else [])]
+    present += ["mps", "mps:0"] if torch.backends.mps.is_available() else []
+    if str(name) not in present:
+        raise ThinktwiceError(f"There is no device {name!r}. Choose from: {', '.join(present)}.")
+    return torch.device(name)
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
@@ -29,6 +40,7 @@ def fast_dtype(device: torch.device) -> torch.dtype:
 
 
 def resolve_dtype(name: str, device: torch.device) -> torch.dtype:
+    name = str(name).removeprefix("torch.")
     if name == "auto":
         return fast_dtype(device)
     if name not in DTYPES:

@@ -1,14 +1,15 @@
 """What every method may ask of a language model, whatever runs it."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from numbers import Integral
+from collections.abc import Iterable, Sequence
+from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import NDArray
 
 from thinktwice.errors import ThinktwiceError
-from thinktwice.lm.chat import Chat, Prompt, Tokens
+from thinktwice.lm.chat import Chat, Prompt, Tokens, as_tokens
 from thinktwice.lm.requests import Job, Request, Sample, make_requests
 from thinktwice.lm.sampling import Sampler
 from thinktwice.progress import progress
@@ -55,9 +56,12 @@ class LM(ABC):
         for name, value in {"n": n, "max_tokens": max_tokens}.items():
             if not isinstance(value, Integral) or value < 1:
                 raise ThinktwiceError(f"{name} must be a whole number, 1 or more, not {value!r}.")
-        stops = (stop,) if isinstance(stop, str) else tuple(stop)
-        if "" in stops:
-            raise ThinktwiceError("A stop string cannot be empty.")
+        if not isinstance(seed, Integral):
+            raise ThinktwiceError(f"seed must be a whole number, not {seed!r}.")
+        stops = (stop,) if isinstance(stop, str) else tuple(stop or ())
+        if not all(isinstance(text, str) and text for text in stops):
+            raise ThinktwiceError(f"A stop string must be text and not empty: got {stop!r:.60}.")
+        _check_list(follow_ups, "follow-up")
         bridges = tuple(self.chat.bridge(message) for message in follow_ups)
         earlier_turns = sum(max_tokens + len(bridge) for bridge in bridges)
         groups = make_requests(self.encode(prompts, reserve=earlier_turns + 1), n, seed)
@@ -74,12 +78,12 @@ class LM(ABC):
         temperature: float = 1.0,
     ) -> list[NDArray[np.float32]]:
         """The log-probability of each token of each prompt's completion."""
-        if len(prompts) != len(completions):
-            raise ThinktwiceError(f"Got {len(prompts)} prompts but {len(completions)} completions.")
-        if not temperature > 0:
-            raise ThinktwiceError(f"Scoring needs a temperature above 0, not {temperature}.")
+        if not (isinstance(temperature, Real) and 0 < temperature < math.inf):
+            raise ThinktwiceError(f"Scoring needs a temperature above 0, not {temperature!r}.")
         starts = self.encode(prompts)
         ends = self._encode_completions(completions)
+        if len(starts) != len(ends):
+            raise ThinktwiceError(f"Got {len(starts)} prompts but {len(ends)} completions.")
         self._check([start + end for start, end in zip(starts, ends, strict=True)], reserve=0)
         return self._score(starts, ends, temperature) if starts else []
 
@@ -98,17 +102,20 @@ class LM(ABC):
 
     def encode(self, prompts: Sequence[Prompt], reserve: int = 0) -> list[Tokens]:
         """Token ids for each prompt, checked to leave `reserve` tokens of the context free."""
-        if isinstance(prompts, str):
-            raise ThinktwiceError("Pass a list of prompts. For a single one, write [prompt].")
+        _check_list(prompts, "prompt")
         encoded = [self.chat.encode(prompt) for prompt in prompts]
         self._check(encoded, reserve)
         return encoded
 
     def _encode_completions(self, completions: Sequence[str | Sequence[int]]) -> list[Tokens]:
-        encode = self.chat.encode_continuation
-        ends = [encode(c) if isinstance(c, str) else tuple(c) for c in completions]
-        if not all(ends):
-            raise ThinktwiceError(f"Completion {ends.index(()) + 1} is empty.")
+        _check_list(completions, "completion")
+        ends = []
+        for number, item in enumerate(completions, 1):
+            ids = self.chat.encode_continuation(item) if isinstance(item, str) else as_tokens(item)
+            if not ids:
+                fault = "neither text nor a list of token ids" if ids is None else "empty"
+                raise ThinktwiceError(f"Completion {number} is {fault}.")
+            ends.append(ids)
         return ends
 
     def _check(self, sequences: Sequence[Tokens], reserve: int) -> None:
@@ -134,3 +141,9 @@ class LM(ABC):
     def _score(
         self, prompts: Sequence[Tokens], completions: Sequence[Tokens], temperature: float
     ) -> list[NDArray[np.float32]]: ...
+
+
+def _check_list(items: object, noun: str) -> None:
+    """Text is a sequence too, and would be taken a letter at a time."""
+    if isinstance(items, str) or not isinstance(items, Iterable):
+        raise ThinktwiceError(f"Pass a list of {noun}s. For a single one, put it in brackets.")

@@ -15,6 +15,7 @@ from thinktwice.lm.forward import PASS_TOKENS, supports_trees, tree_mode
 from thinktwice.lm.interface import LM
 from thinktwice.lm.matmul import fast_matmul
 from thinktwice.lm.requests import Job, Request
+from thinktwice.lm.sampling import check_numbers
 from thinktwice.lm.scheduler import Scheduler
 from thinktwice.lm.sources import public_name
 from thinktwice.progress import progress
@@ -30,7 +31,9 @@ class LocalLM(LM):
         self.dtype = model.dtype  # Of the products. Trained weights are kept in float32.
         config = model.config.get_text_config()
         ends = [model.generation_config.eos_token_id, getattr(config, "eos_token_id", None)]
-        self.chat = Chat(tokenizer, np.hstack([[], *filter(_is_set, ends)]).astype(int).tolist())
+        self.chat = Chat(
+            tokenizer, [int(i) for ids in ends if ids is not None for i in np.ravel(ids)]
+        )
         self.context = getattr(config, "max_position_embeddings", None) or 2**20
         self.vocabulary = config.vocab_size
 
@@ -40,13 +43,13 @@ class LocalLM(LM):
         starts = [0 if every_token else len(sequence) - 1 for sequence in sequences]
         with self._inference(sum(map(len, sequences))) as model:
             states = scoring.hidden_states(model, sequences, starts, self._pass_tokens)
-        return [state if every_token else state[0] for state in states]
+        return [check_numbers(state if every_token else state[0]) for state in states]
 
     def next_token_logits(self, prompt: Prompt) -> Tensor:
         (ids,) = self.encode([prompt])
         with self._inference(len(ids)) as model:
             (reading,) = scoring.read(model, [ids], [len(ids) - 1], self._pass_tokens)
-            return reading.head(reading.states[reading.rows[0]])[0].float().cpu()
+            return check_numbers(reading.head(reading.states[reading.rows[0]])[0].float().cpu())
 
     def _generate(self, requests: Sequence[Request], job: Job) -> None:
         with self._inference(len(requests) * job.max_tokens) as model:
@@ -65,7 +68,8 @@ class LocalLM(LM):
             scores = scoring.token_logprobs(
                 model, prompts, completions, temperature, self._pass_tokens, bar.update
             )
-        return [score.cpu().numpy() for score in scores]
+        together = check_numbers(torch.cat(scores).cpu())  # One copy from the device, not many.
+        return [score.numpy() for score in together.split(list(map(len, scores)))]
 
     @property
     def _pass_tokens(self) -> int:
@@ -90,7 +94,3 @@ class LocalLM(LM):
 def unwrap(model: Any) -> Any:
     """The transformers model inside a PEFT wrapper. Its layers still carry the adapter."""
     return model.get_base_model() if hasattr(model, "get_base_model") else model
-
-
-def _is_set(value: object) -> bool:
-    return value is not None

@@ -57,9 +57,15 @@ class Job:
 
     def hit_stop(self, tokens: Sequence[int]) -> bool:
         """Whether the newest token completes a stop string."""
+        if not self.stop:
+            return False
         # A token holds at least a byte, and decoding may drop the first one's space.
-        reach = max((len(stop.encode()) + 1 for stop in self.stop), default=0)
-        return any(stop in self.chat.decode(tokens[-reach:]) for stop in self.stop)
+        tail = tokens[-max(len(stop.encode()) for stop in self.stop) - 1 :]
+        text = self.chat.decode(tail)
+        # The tail is too short if it splits a character, or has tokens that decode to nothing.
+        if text.startswith("\ufffd") or not self.chat.control_ids.isdisjoint(tail):
+            text = self.chat.decode(tokens)
+        return any(stop in text for stop in self.stop)
 
     def next_prompt(self, request: Request) -> Tokens | None:
         """The conversation so far, ready for another answer, or None if it is over."""
@@ -90,7 +96,7 @@ def make_requests(prompts: Sequence[Tokens], n: int, seed: int) -> list[list[Req
     drawn: Counter[Tokens] = Counter()
     groups = []
     for prompt in prompts:
-        digest = hashlib.blake2b(repr((seed, *map(int, prompt))).encode(), digest_size=7).digest()
+        digest = hashlib.blake2b(repr((int(seed), *prompt)).encode(), digest_size=7).digest()
         numbers = range(drawn[prompt], drawn[prompt] + n)
         drawn[prompt] += n
         # Positions are added to the key, so keys lie further apart than any context is long.

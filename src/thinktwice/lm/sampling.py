@@ -2,12 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
 from thinktwice.errors import ThinktwiceError
+
+_COLDEST = 1e-30  # A lower temperature would round to 0 in float32.
 
 
 @dataclass(frozen=True)
@@ -21,27 +24,40 @@ class Sampler:
 
     def __post_init__(self) -> None:
         rules = {
-            "temperature": (0 <= self.temperature < math.inf, "0 or more"),
-            "top_k": (self.top_k >= 0 and self.top_k % 1 == 0, "a whole number, 0 or more"),
-            "top_p": (0 < self.top_p <= 1, "above 0 and at most 1"),
-            "min_p": (0 <= self.min_p <= 1, "between 0 and 1"),
+            "temperature": (lambda t: 0 <= t < math.inf, "0 or more"),
+            "top_k": (lambda k: k >= 0 and k % 1 == 0, "a whole number, 0 or more"),
+            "top_p": (lambda p: 0 < p <= 1, "above 0 and at most 1"),
+            "min_p": (lambda p: 0 <= p <= 1, "between 0 and 1"),
         }
         for name, (holds, rule) in rules.items():
-            if not holds:
-                raise ThinktwiceError(f"{name} must be {rule}, not {getattr(self, name)}.")
+            value = getattr(self, name)
+            if not isinstance(value, Real) or not holds(value):
+                raise ThinktwiceError(f"{name} must be {rule}, not {value!r}.")
+
+
+def check_numbers(output: Tensor) -> Tensor:
+    """Refuse the output of a model that has overflowed or diverged."""
+    if output.isnan().any():
+        raise ThinktwiceError(
+            "The model's output is not a number. Load it with dtype float32 or, "
+            "if it was being trained, lower the learning rate."
+        )
+    return output
 
 
 def distribution(logits: Tensor, sampler: Sampler) -> Tensor:
     """The probability of each token. Tokens that tie at a cut are kept together."""
     if sampler.temperature == 0:
         return F.one_hot(logits.argmax(-1), logits.shape[-1]).to(logits.dtype)
-    p = torch.softmax(logits / sampler.temperature, dim=-1)
+    logits = logits.to(torch.promote_types(logits.dtype, torch.float32))
+    gaps = logits - logits.amax(-1, keepdim=True)
+    p = torch.softmax(gaps / max(sampler.temperature, _COLDEST), dim=-1)
     if 0 < sampler.top_k < p.shape[-1]:
-        p = p * (p >= p.topk(sampler.top_k).values[..., -1:])
+        p = p * (p >= p.topk(int(sampler.top_k)).values[..., -1:])
     if sampler.top_p < 1:
         ranked = p.sort(descending=True).values
         needed = ranked.cumsum(-1) - ranked < sampler.top_p * p.sum(-1, keepdim=True)
-        p = p * (p >= ranked.gather(-1, needed.sum(-1, keepdim=True) - 1))
+        p = p * (p >= ranked.gather(-1, needed[..., 1:].sum(-1, keepdim=True)))
     p = p * (p >= sampler.min_p * p.amax(-1, keepdim=True))
     return p / p.sum(-1, keepdim=True)
 
@@ -52,6 +68,7 @@ def draw(logits: Tensor, owners: Tensor, keys: Tensor, sampler: Sampler) -> tupl
     Also returns each token's log-probability under the model itself, at temperature 1.
     """
     logprobs = torch.log_softmax(logits, dim=-1, dtype=torch.float32)
+    check_numbers(logprobs[:, 0])  # One bad logit spoils its whole row.
     if sampler.temperature == 0:
         tokens = logprobs.max(-1).indices[owners]
     else:
@@ -61,7 +78,8 @@ def draw(logits: Tensor, owners: Tensor, keys: Tensor, sampler: Sampler) -> tupl
 
 def _draw_truncated(logprobs: Tensor, owners: Tensor, keys: Tensor, sampler: Sampler) -> Tensor:
     # The likeliest token has weight 1, so min-p is a plain threshold.
-    weights = (logprobs - logprobs.amax(-1, keepdim=True)).div_(sampler.temperature).exp_()
+    gaps = logprobs - logprobs.amax(-1, keepdim=True)
+    weights = gaps.div_(max(sampler.temperature, _COLDEST)).exp_()
     if 0 < sampler.top_k < weights.shape[-1]:
         weights.masked_fill_(weights < weights.topk(int(sampler.top_k)).values[:, -1:], 0)
     nucleus = sampler.top_p * weights.sum(-1)[owners] if sampler.top_p < 1 else None
@@ -73,6 +91,7 @@ def _draw_truncated(logprobs: Tensor, owners: Tensor, keys: Tensor, sampler: Sam
 
     # Top-p by rejection. A token is inside if the likelier ones do not fill the nucleus.
     # If it is outside then so is every rarer one, and the next draw leaves them all out.
+    nucleus.clamp_(min=1)  # It holds the likeliest token, even if top-p rounds to 0.
     rows, weights = torch.arange(len(keys), device=keys.device), weights[owners]
     while True:
         weights.masked_fill_(weights <= weights.gather(1, tokens[rows, None]), 0)

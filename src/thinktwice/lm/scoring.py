@@ -59,8 +59,8 @@ def read(
     if not supports_trees(model):
         yield from _read_plainly(model, sequences, starts, hidden)
         return
-    longest = max(map(len, sequences), default=0)
-    cache = Cache(limit + 3 * longest if limit else sum(map(len, sequences)))
+    longest, total = max(map(len, sequences), default=0), sum(map(len, sequences))
+    cache = Cache(min(limit + 3 * longest, total) if limit else total)
     previous: Tokens = ()
     slots = held = np.empty(0, dtype=np.int64)
     for members in batch_by_prefix([[sequence] for sequence in sequences], limit or np.inf):
@@ -98,7 +98,7 @@ def hidden_states(
     model: Any, sequences: Sequence[Tokens], starts: Sequence[int], limit: int | None = None
 ) -> list[Tensor]:
     """The last layer's output for each sequence, from its start position on."""
-    found = {}
+    found: dict[int, Tensor] = {}
     for reading in read(model, sequences, starts, limit, hidden=True):
         states = reading.states[torch.from_numpy(np.concatenate(reading.rows))].float()
         found.update(zip(reading.members, states.split(list(map(len, reading.rows))), strict=True))
@@ -115,7 +115,7 @@ def token_logprobs(
 ) -> list[Tensor]:
     """log p(token | everything before it), for each token of each completion."""
     sequences = [(p + c)[:-1] for p, c in zip(prompts, completions, strict=True)]
-    found = {}
+    found: dict[int, Tensor] = {}
     for reading in read(model, sequences, [len(prompt) - 1 for prompt in prompts], limit):
         targets = np.concatenate([completions[index] for index in reading.members])
         picked = _pick(reading, targets, temperature, model.config.get_text_config().vocab_size)

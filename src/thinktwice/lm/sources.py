@@ -1,17 +1,34 @@
 """Find a model's files from its name, without importing torch."""
 
+import difflib
 import hashlib
 import json
 from pathlib import Path
 
-from thinktwice.errors import ThinktwiceError, unknown
+from thinktwice.errors import ThinktwiceError
+from thinktwice.lm.faults import first_line
 
 POCKET = "pocket"
 POCKET_FOLDER = Path(__file__).parent / "pocket"
 KNOWN_MODELS = [POCKET, *(f"HuggingFaceTB/SmolLM2-{s}-Instruct" for s in ("135M", "360M", "1.7B"))]
+ADAPTER = "adapter_config.json"
+_CONFIGS = ["config.json", ADAPTER]
+_VOCABULARIES = ["tokenizer.json", "vocab.*", "*.model", "*.tiktoken", "tekken.json"]
 # No pickles and no code, and none of the other formats that repositories keep in subfolders.
 _WANTED = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja", "*.tiktoken"]
 _UNWANTED = ["*/*", "consolidated*"]
+
+
+def is_folder(name: str) -> bool:
+    """Whether the name is that of the user's own folder."""
+    try:
+        return name not in (POCKET, "") and Path(name).expanduser().is_dir()
+    except (OSError, RuntimeError):  # Too long for a path, or the home of an unknown user.
+        return False
+
+
+def has_tokenizer(folder: Path) -> bool:
+    return any(any(folder.glob(pattern)) for pattern in _VOCABULARIES)
 
 
 def local_folder(name: str) -> Path | None:
@@ -21,43 +38,40 @@ def local_folder(name: str) -> Path | None:
 
     if name == POCKET:
         return POCKET_FOLDER
-    if (folder := Path(name).expanduser()).is_dir():
-        return folder
+    if is_folder(name):
+        return Path(name).expanduser()
     try:
-        found = try_to_load_from_cache(name, "config.json")
+        found = [try_to_load_from_cache(name, config) for config in _CONFIGS]
     except HFValidationError:
         raise ThinktwiceError(f"Model {name!r} is neither a folder nor a Hub id.") from None
-    return Path(found).parent if isinstance(found, str) else None
+    return next((Path(path).parent for path in found if isinstance(path, str)), None)
 
 
 def is_downloaded(name: str) -> bool:
     folder = local_folder(name)
-    if folder is None or not (folder / "tokenizer_config.json").exists():
+    if folder is None or not _has_weights(folder):
         return False
-    shards = {path.name for path in folder.glob("*.safetensors")}
-    if any("-of-" in shard for shard in shards):
-        index = folder / "model.safetensors.index.json"
-        return (
-            index.exists() and set(json.loads(index.read_bytes())["weight_map"].values()) <= shards
-        )
-    return bool(shards)
+    tokenizer = has_tokenizer(folder) and (folder / "tokenizer_config.json").exists()
+    return tokenizer or (folder / ADAPTER).exists()
 
 
 def check_model(name: str) -> None:
     """Fail now, before any long work, if the model cannot be had."""
-    if local_folder(name) is None:
-        _download(name, ["config.json", "adapter_config.json"])
+    if is_folder(name):
+        find_model(name)
+    elif local_folder(name) is None:
+        _download(name, _CONFIGS)
 
 
 def find_model(name: str) -> Path:
     """The folder with the model's files. A downloaded model is used with no network."""
     folder = local_folder(name)
-    if folder is None or not (Path(name).expanduser().is_dir() or is_downloaded(name)):
-        check_model(name)
+    if folder is None or not (name == POCKET or is_folder(name) or is_downloaded(name)):
         folder = _download(name, _WANTED)
-    if not any(folder.glob("*.safetensors")):
+    if not _has_weights(folder):
         raise ThinktwiceError(
-            f"Model {name!r} has no .safetensors weights. Pickled weights are never loaded."
+            f"Model {name!r} lacks some or all of its .safetensors weights. "
+            "Pickled weights are never loaded."
         )
     return folder
 
@@ -65,7 +79,7 @@ def find_model(name: str) -> Path:
 def fingerprint(name: str) -> str:
     """A Hub model's commit, or a checksum of a folder's weights."""
     folder = find_model(name)
-    if folder.parent.name == "snapshots":
+    if name != POCKET and not is_folder(name):
         return folder.name
     digest = hashlib.sha256()
     for path in sorted(folder.glob("*.safetensors")):
@@ -76,8 +90,18 @@ def fingerprint(name: str) -> str:
 
 def public_name(name: str) -> str:
     """What records call the model: its id, or a folder's name without the path to it."""
-    folder = Path(name).expanduser()
-    return folder.resolve().name if name != POCKET and folder.is_dir() else name
+    return Path(name).expanduser().resolve().name if is_folder(name) else name
+
+
+def _has_weights(folder: Path) -> bool:
+    if (folder / ADAPTER).exists():  # Without this very file, PEFT would turn to a pickle.
+        return (folder / "adapter_model.safetensors").exists()
+    try:
+        index = json.loads((folder / "model.safetensors.index.json").read_bytes())
+        sharded = all((folder / shard).exists() for shard in set(index["weight_map"].values()))
+    except (OSError, ValueError, KeyError):
+        sharded = False
+    return sharded or (folder / "model.safetensors").exists()
 
 
 def _download(name: str, patterns: list[str]) -> Path:
@@ -90,7 +114,9 @@ def _download(name: str, patterns: list[str]) -> Path:
             f"Model {name!r} is gated. Accept its terms on the Hub, then run `hf auth login`."
         ) from None
     except (errors.HfHubHTTPError, errors.LocalEntryNotFoundError, errors.OfflineModeIsEnabled):
-        hint = "" if name in KNOWN_MODELS else f" {unknown('model', name, KNOWN_MODELS)}"
-        raise ThinktwiceError(
-            f"Cannot find {name!r} as a folder, in the download cache or on the Hub.{hint}"
-        ) from None
+        near = difflib.get_close_matches(name, KNOWN_MODELS, n=1)
+        hint = f"Did you mean {near[0]!r}?" if near else "Check the name and the network."
+        hint = "Check the network." if name in KNOWN_MODELS else hint
+        raise ThinktwiceError(f"Cannot find model {name!r} here or on the Hub. {hint}") from None
+    except Exception as error:  # A full disk, or any of the HTTP client's own errors.
+        raise ThinktwiceError(f"Cannot download {name!r}: {first_line(error)}") from error
