@@ -40,6 +40,7 @@ TREES = {
 FALLBACKS = {
     "granite": {"logits_scaling": 3.0, "attention_multiplier": 0.5},
     "mamba": {"state_size": 4},
+    "smollm3/window-in-mask-only": MIXED,
     "llama/dynamic": {"rope_parameters": {"rope_type": "dynamic", "factor": 2.0}},
 }
 CASES = TREES | FALLBACKS
@@ -66,6 +67,8 @@ def pairs_for(case):
 def test_each_case_takes_the_path_it_is_meant_to_test():
     assert {case.partition("/")[0] for case in TREES} == TREE_MODELS
     assert {case for case in CASES if supports_trees(build(case, "cpu").model)} == set(TREES)
+    assert not supports_trees(tiny_lm(is_causal=False).model)
+    assert not supports_trees(tiny_lm("gemma2", use_bidirectional_attention=True).model)
 
 
 @pytest.mark.parametrize("case", CASES)

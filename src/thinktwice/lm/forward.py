@@ -28,7 +28,11 @@ def supports_trees(model: Any) -> bool:
     rope = str(getattr(config, "rope_parameters", ""))
     length_dependent = "dynamic" in rope or "longrope" in rope
     two_way = getattr(config, "use_bidirectional_attention", False)
-    return config.model_type in TREE_MODELS and not length_dependent and not two_way
+    causal = getattr(config, "is_causal", True) and not two_way
+    # With this switch off, a sliding layer's window reaches only the mask, which we never see.
+    sliding = "sliding_attention" in (getattr(config, "layer_types", None) or ())
+    hidden_window = sliding and not getattr(config, "use_sliding_window", True)
+    return config.model_type in TREE_MODELS and causal and not (length_dependent or hidden_window)
 
 
 @contextmanager
