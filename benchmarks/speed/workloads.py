@@ -50,7 +50,10 @@ class Workload:
         """The size of the workload, of which a peer may run a part."""
         size = self.size
         if scale == "tiny":
-            return Size(2, min(size.samples, 2), min(size.max_tokens, 6), min(size.shots, 2))
+            questions, samples, shots = (
+                min(n, 2) for n in (size.questions, size.samples, size.shots)
+            )
+            return Size(questions, samples, min(size.max_tokens, 6), shots, size.steps)
         return {"tuning": self.tuning, "full": self.full}.get(scale) or size
 
     def share(self, engine: str, scale: Scale) -> Size:

@@ -51,7 +51,7 @@ ENGINES = {
     ),
     "generate_batch": Engine(
         "transformers:GenerateBatch",
-        {"rows": [32, 16, 64], "page_size": [16, 64], "batch_tokens": [256, 1024]},
+        {"rows": [32, 16], "page_size": [16, 64], "batch_tokens": [256, 1024]},
     ),
     "generate": Engine("transformers:Generate", {"rows": [64, 32]}),
     "forward": Engine("transformers:Forward", {"rows": [1, 4]}),

@@ -4,7 +4,11 @@ import os
 import sys
 from importlib.metadata import version
 
+from benchmarks.speed.engines import PEERS
 from benchmarks.speed.job import Ids, Job, Stopwatch
+
+# vLLM asks for this allocator and this OpenMP in the processes that it starts.
+PRELOAD = [PEERS / "tcmalloc/lib/libtcmalloc_minimal.so.4", PEERS / "vllm/lib/libiomp5.so"]
 
 
 class VLLM:
@@ -17,6 +21,7 @@ class VLLM:
             VLLM_CPU_KVCACHE_SPACE="6",
             VLLM_CPU_OMP_THREADS_BIND=",".join(map(str, cores)),
             VLLM_CPU_NUM_OF_RESERVED_CPU="0",
+            LD_PRELOAD=":".join(str(path) for path in PRELOAD if path.exists()),
             # Its compiler looks for programs that were installed beside this Python.
             PATH=os.pathsep.join([f"{sys.prefix}/bin", os.environ["PATH"]]),
         )
@@ -25,7 +30,7 @@ class VLLM:
         self.llm = LLM(
             job.folder,
             dtype=job.dtype,
-            max_model_len=job.longest + 1,
+            max_model_len=max(512, job.longest + 1),  # One length lets it reuse what it compiled.
             max_num_seqs=256,
             block_size=job.options["block_size"],
             enforce_eager=not job.options["compile"],
