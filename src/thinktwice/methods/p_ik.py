@@ -18,11 +18,10 @@ from thinktwice.lm.local import unwrap
 from thinktwice.lm.sources import find_model, local_folder
 from thinktwice.methods.prompting import Format
 from thinktwice.methods.settings import PIK
-from thinktwice.runs import Row, atomic_files
-from thinktwice.training.policy import make_trainable, write_model
+from thinktwice.runs import Row
+from thinktwice.training.policy import HEAD_FILE, make_trainable, saving_model
 from thinktwice.training.trainer import TreeTrainer
 
-HEAD_FILE = "value_head.safetensors"
 PENALTIES = (100.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.01)
 FOLDS = 4
 
@@ -59,8 +58,7 @@ class Knower:
         return self._read(self.lm.hidden_states([prompt], every_token=True)[0])
 
     def save(self, folder: str | Path) -> None:
-        with atomic_files(folder) as draft:
-            write_model(self.lm, draft)
+        with saving_model(self.lm, Path(folder)) as draft:
             notes = {"prompt_format": json.dumps(asdict(self.format))}
             save_file(self.head.state_dict(), draft / HEAD_FILE, notes)
 

@@ -1,5 +1,6 @@
 """Make a model trainable, remember what it was, and save what it became."""
 
+import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,10 @@ from torch import Tensor
 from thinktwice.lm import LocalLM
 from thinktwice.lm.local import unwrap
 from thinktwice.runs import atomic_files
+
+ADAPTER_CONFIG = "adapter_config.json"
+HEAD_FILE = "value_head.safetensors"
+_WEIGHT_FILES = (ADAPTER_CONFIG, HEAD_FILE, "adapter_model.safetensors", "model*.safetensors*")
 
 
 def make_trainable(lm: LocalLM, lora_rank: int, seed: int) -> None:
@@ -33,6 +38,8 @@ def make_trainable(lm: LocalLM, lora_rank: int, seed: int) -> None:
             lm.model = get_peft_model(lm.model, config)
         lm.model.active_peft_config.base_model_name_or_path = lm.source
     adapted = unwrap(lm.model) is not lm.model
+    if not adapted:
+        lm.source = ""  # Its files are about to be out of date, so no adapter may refer to them.
     for name, weight in lm.model.named_parameters():
         weight.requires_grad_(not adapted or "lora_" in name or "value_head" in name)
         if weight.requires_grad:
@@ -67,13 +74,34 @@ class Snapshot:
 
 def save_model(lm: LocalLM, folder: str | Path) -> None:
     """Write a folder that transformers, or PEFT for an adapter, loads without thinktwice."""
+    with saving_model(lm, Path(folder)):
+        pass
+
+
+@contextmanager
+def saving_model(lm: LocalLM, folder: Path) -> Iterator[Path]:
+    """Yield a draft that holds the model, for more files to be saved with it."""
     with atomic_files(folder) as draft:
-        write_model(lm, draft)
+        if unwrap(lm.model) is lm.model:
+            lm.model.save_pretrained(draft)
+        elif _base_outlasts(lm.model, folder):
+            # The embeddings never change, and finding that out would take a call to the Hub.
+            lm.model.save_pretrained(draft, save_embedding_layers=False)
+        else:
+            copy.deepcopy(lm.model).float().merge_and_unload().save_pretrained(draft)
+        lm.tokenizer.save_pretrained(draft)
+        (draft / "README.md").unlink(missing_ok=True)  # PEFT's empty model card.
+        yield draft
+        written = {path.name for path in draft.iterdir()}
+    # What an earlier model left here would be loaded along with this one.
+    for path in [path for pattern in _WEIGHT_FILES for path in folder.glob(pattern)]:
+        if path.name not in written:
+            path.unlink(missing_ok=True)
 
 
-def write_model(lm: LocalLM, folder: Path) -> None:
-    # The embeddings never change, and finding that out would take a call to the Hub.
-    options = {"save_embedding_layers": False} if unwrap(lm.model) is not lm.model else {}
-    lm.model.save_pretrained(folder, **options)
-    lm.tokenizer.save_pretrained(folder)
-    (folder / "README.md").unlink(missing_ok=True)  # PEFT's empty model card.
+def _base_outlasts(adapted: Any, folder: Path) -> bool:
+    """Whether the weights under an adapter can be loaded as a plain model, once it is saved."""
+    base = adapted.active_peft_config.base_model_name_or_path
+    if not base or Path(base).resolve() == folder.resolve():
+        return False
+    return not Path(base, ADAPTER_CONFIG).exists()

@@ -13,7 +13,7 @@ class Training(Settings):
     epochs: PositiveInt = 1
     steps: PositiveInt | None = None  # If set, this replaces `epochs`.
     schedule: Literal["constant", "cosine", "linear"] = "constant"
-    warmup: float = Field(0.0, ge=0, lt=1)  # As a share of the steps.
+    warmup: float = Field(default=0.0, ge=0, lt=1)  # As a share of the steps.
     weight_decay: NonNegativeFloat = 0.0
     max_grad_norm: NonNegativeFloat = 1.0  # 0 turns clipping off.
     lora_rank: NonNegativeInt = 0  # 0 trains every weight.

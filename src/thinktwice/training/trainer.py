@@ -125,8 +125,6 @@ class TreeTrainer(Trainer):
         self.model.zero_grad()
         if self.optimizer:  # Its moments are twice the size of the model.
             self.optimizer.state.clear()
-        self.model_wrapped = self.model  # A DDP wrapper that lingers still hooks the gradients.
-        self.accelerator.free_memory()
 
     def logprobs(
         self, model: Any, prompts: list[Tokens], completions: list[Tokens], temperature: float = 1.0
