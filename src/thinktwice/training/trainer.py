@@ -184,7 +184,7 @@ class TreeTrainer(Trainer):
         step = len(self.history) + 1
         if not math.isfinite(loss):
             raise _not_finite(f"The loss is {loss}", step)
-        pooled = defaultdict(list)
+        pooled: dict[str, list[float]] = defaultdict(list)
         for metrics in gather_object([dict(self.metrics)]):
             for name, values in metrics.items():
                 pooled[name] += values
