@@ -71,9 +71,9 @@ WORKLOADS = {
         "sample",
         "gsm8k",
         Size(32, 8, 256),
-        {"vllm": 32, "llama.cpp": 8, "generate_batch": 4, "generate": 8},
+        {"vllm": 32, "llama.cpp": 4, "generate_batch": 4, "generate": 8},
         {FAST_PEERS: 2, ("generate",): 6},
-        tuning=Size(8, 8, 32),
+        tuning=Size(8, 8, 24),
     ),
     "trivia": Workload(
         "TriviaQA",

@@ -35,7 +35,7 @@ ENGINES = {
     "thinktwice": Engine("ours:Ours"),
     "vllm": Engine(
         "vllm:VLLM",
-        {"block_size": [32, 128], "compile": [False, True]},
+        {"block_size": [32, 128], "compile": [True, False]},
         installed=PEERS / "vllm",
         python=PEERS / "vllm" / "bin" / "python",
     ),
@@ -43,7 +43,7 @@ ENGINES = {
         "llama_cpp:LlamaServer",
         {
             "precision": ["f16", "f32", "bf16"],
-            "slots": [32, 64],
+            "slots": [32, 16, 64],
             "unified_cache": [False, True],
             "flash_attention": [False, True],
         },
