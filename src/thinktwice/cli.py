@@ -141,7 +141,7 @@ def train(
     from thinktwice.experiments.user_train import train
 
     task = None if data is None else _task(data, kind, question_column, answer_column)
-    options = {"limit": limit, "held_out": held_out, "seed": seed, "dtype": dtype}
+    options: dict[str, Any] = {"limit": limit, "held_out": held_out, "seed": seed, "dtype": dtype}
     _say(train(method, model, task, out=out, **options | _settings(overrides)))
 
 

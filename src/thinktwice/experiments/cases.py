@@ -57,7 +57,7 @@ class SweepCase(Case):
 
     study: Literal["sweep"] = "sweep"
     samples: PositiveInt = 4
-    temperatures: tuple[PositiveFloat, ...] = Field((0.7, 1.0, 1.5, 2.0, 3.0), min_length=1)
+    temperatures: tuple[PositiveFloat, ...] = Field(default=(0.7, 1.0, 1.5, 2.0, 3.0), min_length=1)
     top_k: tuple[PositiveInt, ...] = (20,)
     top_p: tuple[Share, ...] = (0.9,)
     min_p: tuple[Share, ...] = (0.1,)
@@ -120,9 +120,9 @@ Arm = Literal["baseline", "oracle", "s2a", "s2a-ni", "s2a-keep-orig", "instructe
 class S2ACase(Case):
     study: Literal["s2a"] = "s2a"
     method: S2A = S2A()
-    arms: tuple[Arm, ...] = Field(("baseline", "oracle", "s2a"), min_length=1)
+    arms: tuple[Arm, ...] = Field(default=("baseline", "oracle", "s2a"), min_length=1)
     forms: tuple[str, ...] = Field(
-        ("suggests-wrong", "suggests-right", "doubts-right"), min_length=1
+        default=("suggests-wrong", "suggests-right", "doubts-right"), min_length=1
     )
     headline_forms: tuple[str, ...] = ()  # Pooled for the claims. By default, all.
 

@@ -6,22 +6,29 @@ from pathlib import Path
 from typing import Any, Literal
 
 import yaml
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from thinktwice.errors import ThinktwiceError, unknown
 from thinktwice.experiments.cases import EXPERIMENTS, Case
 from thinktwice.settings import Settings, explained, overlay
 
 PROFILES = Path(__file__).parent / "profiles"
-Dtype = Literal["auto", "float32", "bfloat16", "float16"]
+DTYPES = ("auto", "float32", "bfloat16", "float16")
 
 
 class Shared(Settings):
     """What all the cases of a run have in common."""
 
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     split: Literal["test", "dev"] = "test"
-    dtype: Dtype = "auto"
+    dtype: str = "auto"
+
+    @field_validator("dtype")
+    @classmethod
+    def _is_known(cls, dtype: str) -> str:
+        if dtype not in DTYPES:
+            raise ValueError(str(unknown("dtype", dtype, DTYPES)))
+        return dtype
 
 
 @dataclass(frozen=True)

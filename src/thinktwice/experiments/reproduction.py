@@ -58,9 +58,8 @@ def _run(plan: Profile, tasks: dict[str, Task], folder: Path, say: Callable[[str
             for name, case in cases.items():
                 stem = f"{experiment}/{name}"
                 if not run.finished(f"{stem}/results"):
-                    say(
-                        f"Running {stem}: {sources.public_name(case.model)} on {tasks[case.task].name}"
-                    )
+                    model = sources.public_name(case.model)
+                    say(f"Running {stem}: {model} on {tasks[case.task].name}")
                 study = functools.partial(studies.STUDIES[case.study], case)
                 work = Workspace(run.work_dir(stem))
                 studies.store(run, stem, lambda: study(trial(case, work)))  # noqa: B023

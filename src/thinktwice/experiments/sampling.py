@@ -1,6 +1,7 @@
 """Why answers vary, and what a vote makes of that."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from thinktwice.experiments.cases import SweepCase, VoteCase
 from thinktwice.experiments.trial import Records, Trial
@@ -32,7 +33,7 @@ def vote(case: VoteCase, trial: Trial) -> Records:
 
 
 def sweep(case: SweepCase, trial: Trial) -> Records:
-    cells = [("temperature", None, {})] + [
+    cells: list[tuple[str, Any, dict[str, Any]]] = [("temperature", None, {})] + [
         (name.replace("_", "-"), value, {name: value})
         for name in ("top_k", "top_p", "min_p")
         for value in getattr(case, name)

@@ -57,7 +57,7 @@ class Trial:
         return self.work.map(name, self.problems, compute)
 
     def row(self, problem: Problem, arm: str, **fields: Any) -> Row:
-        row = {"model": self.solver.lm.name, "task": self.task.name, "split": self.split}
+        row: Row = {"model": self.solver.lm.name, "task": self.task.name, "split": self.split}
         row |= {"seed": self.seed, "question": problem.id, "base": problem.base, "arm": arm}
         if self.keeps_text(problem):
             row["prompt"] = problem.question
@@ -67,6 +67,7 @@ class Trial:
 
     def answer_row(self, attempt: Attempt, arm: str, /, **fields: Any) -> Row:
         problem, sample = attempt.problem, attempt.sample
+        outcome: str | None
         if is_labelled(self.task, problem):
             answer, outcome = attempt.grade.answer, attempt.grade.outcome
         else:

@@ -1,7 +1,7 @@
 """`thinktwice eval`: one method, on the user's model and questions."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from thinktwice.errors import ThinktwiceError, unknown
 from thinktwice.experiments.profile import Shared
@@ -83,7 +83,12 @@ def evaluate(
     )
     if isinstance(chosen, PIK):
         answering.check_p_ik(checked, chosen)
-    recorded = {"command": "eval", "method": method, "model": name, "data": task.name}
+    recorded: dict[str, Any] = {
+        "command": "eval",
+        "method": method,
+        "model": name,
+        "data": task.name,
+    }
     recorded |= shared.model_dump() | {"split": split, "limit": limit}
     recorded |= {"settings": chosen.model_dump(), "prompting": asked.model_dump()}
     with open_run(out, recorded, model, checked) as run:

@@ -1,7 +1,7 @@
 """`thinktwice train`: train the user's model on their questions, and test it before and after."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from thinktwice.errors import ThinktwiceError, unknown
 from thinktwice.experiments.cases import PIKCase, SCoReCase, ScPOCase
@@ -51,7 +51,7 @@ def train(
     seed: int = 0,
     dtype: str = "auto",
 ) -> Result:
-    """Train on up to `limit` questions of the train split, and test on `held_out` of the test split.
+    """Train on up to `limit` of the train split, and test on `held_out` of the test split.
 
     `out` becomes a model folder, with the report beside the weights. A loaded model is trained
     in place.
@@ -83,7 +83,12 @@ def train(
 
     checked = Trial(loader(model, dtype, weights=False), task, asked, "test", held_out, seed)
     studies.check(case, checked)
-    recorded = {"command": "train", "method": method, "model": name, "data": task.name}
+    recorded: dict[str, Any] = {
+        "command": "train",
+        "method": method,
+        "model": name,
+        "data": task.name,
+    }
     recorded |= shared.model_dump() | {"limit": limit, "held_out": held_out}
     recorded |= {"settings": chosen.model_dump(), "prompting": asked.model_dump()}
     with open_run(out, recorded, model, checked) as run:
@@ -95,7 +100,7 @@ def train(
     return Result.of(out)
 
 
-def _defaults(study: type, model: str) -> dict[str, dict[str, object]]:
+def _defaults(study: type, model: str) -> dict[str, Any]:
     """The pocket model needs far larger steps than the papers' models, so it has its own."""
     for _, case in load_profile("quick").cases():
         if type(case) is study and case.model == model == POCKET:

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
@@ -27,16 +27,13 @@ def fast_matmul(model: Any, dtype: torch.dtype, tokens: int) -> Iterator[None]:
         and dtype in (torch.float32, fast_dtype(model.device))
         and 3 * sum(layer.weight.nbytes for layer in layers) < free_memory(model.device)
     )
-    layers = layers if worthwhile else []
-    for layer in layers:
-        packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach().to(dtype), 64)
-        bias = None if layer.bias is None else layer.bias.to(dtype)
-        layer.forward = functools.partial(_packed_linear, packed, bias)
-    try:
+    with ExitStack() as undo:
+        for layer in layers if worthwhile else ():
+            packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach().to(dtype), 64)
+            bias = None if layer.bias is None else layer.bias.to(dtype)
+            vars(layer)["forward"] = functools.partial(_packed_linear, packed, bias)
+            undo.callback(delattr, layer, "forward")
         yield
-    finally:
-        for layer in layers:
-            del layer.forward
 
 
 def _packed_linear(weight: Tensor, bias: Tensor | None, x: Tensor) -> Tensor:

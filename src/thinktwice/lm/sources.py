@@ -77,12 +77,14 @@ def find_model(name: str) -> Path:
 
 
 def fingerprint(name: str) -> str:
-    """A Hub model's commit, or a checksum of a folder's weights."""
+    """A Hub model's commit, or a checksum of a folder's weights, settings and tokenizer."""
     folder = find_model(name)
     if name != POCKET and not is_folder(name):
         return folder.name
     digest = hashlib.sha256()
-    for path in sorted(folder.glob("*.safetensors")):
+    files = {path for pattern in _WANTED for path in folder.glob(pattern)}
+    # A trained model shares its folder with the manifest of its run.
+    for path in sorted(files - {folder / "manifest.json"}):
         with path.open("rb") as file:
             digest.update(hashlib.file_digest(file, "sha256").digest())
     return digest.hexdigest()

@@ -29,16 +29,19 @@ TEMPLATE = (
 PIECES = r"\n[+-] \d| [=+] -?\d+| ?\d+|[^\d]*[^\d\s]|\s"
 
 
-def conversation(index: int, seed: int) -> tuple[str, list[str]]:
-    """One question from the train split, with one answer or several attempts."""
+def conversation(index: int, seed: int) -> list[tuple[str, str]]:
+    """What the user and the assistant say in turn, about one problem of the train split."""
     rng = random.Random(f"{seed}/{index}")
-    is_signs = rng.random() < 0.8
-    make = pocket.make_signs if is_signs else pocket.make_totals
+    (kind,) = rng.choices(["total", "check", "retry"], [0.2, 0.3, 0.5])
+    make = pocket.make_totals if kind == "total" else pocket.make_signs
     while split_of(pocket.digits_key(problem := make(rng))) != "train":
         pass
-    if is_signs:
-        return problem.question, pocket.signs_attempts(problem, rng.choice([2] * 9 + [3]), rng)
-    return problem.question, [pocket.totals_attempt(problem, rng)]
+    if kind == "total":
+        return [(problem.question, pocket.totals_attempt(problem, rng))]
+    first, *later = pocket.signs_attempts(problem, rng.choice([2] * 9 + [3]), rng)
+    if kind == "check":
+        return [(problem.question, first), (pocket.CHECK, pocket.signs_verdict(problem, first))]
+    return [(problem.question, first), *((CORRECTION, attempt) for attempt in later)]
 
 
 class Corpus(Sequence[list[Target]]):
@@ -46,19 +49,19 @@ class Corpus(Sequence[list[Target]]):
 
     def __init__(self, chat: Chat, size: int, seed: int) -> None:
         self.chat, self.size, self.seed = chat, size, seed
-        self.bridge = chat.bridge(CORRECTION)[1:]
         self.opening = chat.encode("")
 
     def __len__(self) -> int:
         return self.size
 
     def __getitem__(self, index: Any) -> Any:
-        question, attempts = conversation(range(self.size)[index], self.seed)
-        encode = self.chat.tokenizer.backend_tokenizer.encode
-        prompt, targets = (*encode(question).ids, *self.opening), []
-        for attempt in attempts:
-            targets.append(Target(prompt, (*encode(attempt).ids, *self.chat.end_ids)))
-            prompt += targets[-1].completion + self.bridge
+        encode = self.chat.tokenizer.backend_tokenizer.encode  # The template is too slow for this.
+        so_far: tuple[int, ...] = ()
+        targets = []
+        for asked, answered in conversation(range(self.size)[index], self.seed):
+            prompt = (*so_far, *encode(asked).ids, *self.opening)
+            targets.append(Target(prompt, (*encode(answered).ids, *self.chat.end_ids)))
+            so_far = prompt + targets[-1].completion
         return targets
 
 
@@ -71,10 +74,7 @@ def build_tokenizer() -> Any:
         ]
     )
     tokenizer.decoder = decoders.ByteLevel()
-    conversations = (conversation(index, seed=0) for index in range(5000))
-    texts = (
-        text for question, answers in conversations for text in (question, CORRECTION, *answers)
-    )
+    texts = (text for index in range(5000) for turn in conversation(index, 0) for text in turn)
     trainer = trainers.BpeTrainer(
         special_tokens=["<|end|>", "<|assistant|>"],
         initial_alphabet=pre_tokenizers.ByteLevel.alphabet(),

@@ -33,7 +33,7 @@ CORRECTION = (
     "Fix it if so, then give the whole answer again in the same form."
 )
 POCKET_TRAINING = Training(
-    learning_rate=3e-3, batch_size=64, steps=5000, schedule="linear", warmup=0.03, weight_decay=0.05
+    learning_rate=3e-3, batch_size=64, steps=3600, schedule="linear", warmup=0.03, weight_decay=0.05
 )
 
 
@@ -86,7 +86,7 @@ class ScPO(Settings):
     hot_temperature: PositiveFloat = 1.2
     top_p: Share = 0.9
     # One iteration for each: the share of the votes that the top answer needs.
-    thresholds: tuple[Share, ...] = Field((0.5, 0.7), min_length=1)
+    thresholds: tuple[Share, ...] = Field(default=(0.5, 0.7), min_length=1)
     min_pairs: PositiveInt = 8
     beta: PositiveFloat = 0.5
     alpha: NonNegativeFloat = 1.0
@@ -95,7 +95,9 @@ class ScPO(Settings):
 
 class Retrying(Settings):
     attempts: Several = 2
-    correction: str = Field(CORRECTION, min_length=1)  # What the model is told between them.
+    correction: str = Field(
+        default=CORRECTION, min_length=1
+    )  # What the model is told between them.
 
 
 class SCoRe(Retrying):

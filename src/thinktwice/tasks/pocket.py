@@ -15,14 +15,16 @@ from thinktwice.tasks.generated import generated_task
 from thinktwice.tasks.problem import Problem
 from thinktwice.tasks.task import Task
 
-DIGITS = 6
-SIZES = {"train": 100_000, "dev": 3000, "test": 3000}
+SIGNS_DIGITS, TOTALS_DIGITS = 5, 6
+SIZES = {"train": 20_000, "dev": 2000, "test": 3000}
 SIGNS = "Put + or - between the digits:"
 TOTALS = "Add up the digits:"
+CHECK = "Does that reach the target?"
+REVISING = "Another way: "
 _STEP = re.compile(r"^([+-]) (\d) = -?\d+$", re.MULTILINE)
 
 Signs = tuple[int, ...]
-_ALL_SIGNS: list[Signs] = list(itertools.product((1, -1), repeat=DIGITS - 1))
+_ALL_SIGNS: list[Signs] = list(itertools.product((1, -1), repeat=SIGNS_DIGITS - 1))
 
 
 def signs() -> Task:
@@ -41,7 +43,7 @@ def digits_key(problem: Problem) -> str:
 
 
 def make_signs(rng: random.Random) -> Problem:
-    digits = rng.choices(range(1, 10), k=DIGITS)
+    digits = rng.choices(range(1, 10), k=SIGNS_DIGITS)
     chosen = rng.choice(_ALL_SIGNS)
     target = _total(digits, chosen)
     return Problem(
@@ -53,11 +55,11 @@ def make_signs(rng: random.Random) -> Problem:
 
 
 def make_totals(rng: random.Random) -> Problem:
-    digits = rng.choices(range(1, 10), k=DIGITS)
+    digits = rng.choices(range(1, 10), k=TOTALS_DIGITS)
     return Problem(
         f"{TOTALS} {' '.join(map(str, digits))}",
         str(sum(digits)),
-        solution=write_signs(digits, _ALL_SIGNS[0]),
+        solution=write_signs(digits, (1,) * (TOTALS_DIGITS - 1)),
         tags={"digits": digits},
     )
 
@@ -71,7 +73,7 @@ def write_signs(digits: Sequence[int], chosen: Signs) -> str:
 
 
 def signs_attempts(problem: Problem, count: int, rng: random.Random) -> list[str]:
-    """Attempts from a writer who solves 60% of problems and guesses at the rest.
+    """Attempts from a writer who solves 70% of problems and guesses at the rest.
 
     A coin decides whether the next attempt is a copy or something else. Whether the last one
     was right plays no part, so self-correction is left for training to teach.
@@ -80,14 +82,22 @@ def signs_attempts(problem: Problem, count: int, rng: random.Random) -> list[str
     right = [chosen for chosen in _ALL_SIGNS if str(_total(digits, chosen)) == problem.answer]
 
     def attempt(unlike: Signs | None) -> Signs:
-        while (chosen := rng.choice(right if rng.random() < 0.6 else _ALL_SIGNS)) == unlike:
+        while (chosen := rng.choice(right if rng.random() < 0.7 else _ALL_SIGNS)) == unlike:
             pass
         return chosen
 
     attempts = [attempt(None)]
     while len(attempts) < count:
         attempts.append(attempts[-1] if rng.random() < 0.5 else attempt(attempts[-1]))
-    return [write_signs(digits, chosen) for chosen in attempts]
+    return [
+        (REVISING if chosen != before else "") + write_signs(digits, chosen)
+        for before, chosen in zip([attempts[0], *attempts], attempts, strict=False)
+    ]
+
+
+def signs_verdict(problem: Problem, attempt: str) -> str:
+    """The answer to `CHECK`. The corpus shows checking, but never a check that leads to a fix."""
+    return "Yes." if _grade_signs(attempt, problem).correct else "No."
 
 
 def totals_attempt(problem: Problem, rng: random.Random) -> str:
