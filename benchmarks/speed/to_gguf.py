@@ -11,6 +11,11 @@ import numpy as np
 from safetensors.numpy import load_file
 
 TYPES = {"f32": np.float32, "f16": np.float16, "bf16": ml_dtypes.bfloat16}
+# A byte-level vocabulary writes printable bytes as themselves, and numbers the rest from 256.
+PRINTABLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
+BYTES = {chr(byte): byte for byte in PRINTABLE} | {
+    chr(number): byte for number, byte in enumerate(sorted({*range(256)} - {*PRINTABLE}), 256)
+}
 
 
 def convert(folder: Path, precision: str, output: Path) -> None:
@@ -60,13 +65,25 @@ def add_vocabulary(writer: Any, config: dict[str, Any], tokenizer: dict[str, Any
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
-    writer.add_token_types(
-        [gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens]
-    )
+    writer.add_token_types([token_type(token, token in special) for token in tokens])
     writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in merges])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
+
+
+def token_type(token: str, special: bool) -> gguf.TokenType:
+    """The server fails a request whose text is not UTF-8, so parts of characters print nothing.
+
+    They are still sampled, and their ids still returned.
+    """
+    if special:
+        return gguf.TokenType.CONTROL
+    try:
+        bytes(BYTES[symbol] for symbol in token).decode()
+    except UnicodeDecodeError:
+        return gguf.TokenType.UNUSED
+    return gguf.TokenType.NORMAL
 
 
 if __name__ == "__main__":
