@@ -88,7 +88,7 @@ def _pair_loss(*numbers: float) -> float:
     return scpo_loss(margin, chosen, length, weight, *numbers[4:]).item()
 
 
-def _rewards(first: int, second: int, alpha: float) -> Any:
+def _rewards(first: int, second: int, alpha: float = 0.0) -> Any:
     return score.stage2_returns(np.array([first, second], float), np.zeros(2), SCoRe(alpha=alpha))
 
 
@@ -241,7 +241,7 @@ EXERCISES = {
             "The first attempt gets the second's reward too, which pays it for failing.": (
                 lambda *given: [_rewards(*given).sum(), _rewards(*given)[1]]
             ),
-            "The bonus is missing.": lambda first, second, _: _rewards(first, second, 0),
+            "The bonus is missing.": lambda *given: _rewards(*given[:2]),
         },
     ),
     "advantages": Exercise(
