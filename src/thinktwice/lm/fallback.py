@@ -41,6 +41,7 @@ def _generate_batch(model: Any, batch: list[tuple[Request, Tokens]], job: Job) -
             if not done[row]:
                 answers[row].append(token)
                 logprobs[row].append(logprob)
+                job.advance(1)
                 done[row] = token in job.chat.end_ids or job.hit_stop(answers[row])
         return torch.full_like(logits, -torch.inf).scatter_(1, tokens[:, None], 0)
 

@@ -66,7 +66,8 @@ class LM(ABC):
         earlier_turns = sum(max_tokens + len(bridge) for bridge in bridges)
         groups = make_requests(self.encode(prompts, reserve=earlier_turns + 1), n, seed)
         if requests := [request for group in groups for request in group]:
-            with progress(len(requests), "sampling", "sample") as bar:
+            most = len(requests) * (len(bridges) + 1) * max_tokens
+            with progress(most, "sampling", "token") as bar:
                 job = Job(self.chat, sampler, max_tokens, self.context, stops, bridges, bar.update)
                 self._generate(requests, job)
         return [[request.turns for request in group] for group in groups]

@@ -41,18 +41,20 @@ class LocalLM(LM):
         """The last layer's output for each prompt: [width], or [token, width] for every token."""
         sequences = self.encode(prompts)
         starts = [0 if every_token else len(sequence) - 1 for sequence in sequences]
-        with self._inference(sum(map(len, sequences))) as model:
+        with self._inference() as model:
             states = scoring.hidden_states(model, sequences, starts, self._pass_tokens)
         return [check_numbers(state if every_token else state[0]) for state in states]
 
     def next_token_logits(self, prompt: Prompt) -> Tensor:
         (ids,) = self.encode([prompt])
-        with self._inference(len(ids)) as model:
+        with self._inference() as model:
             (reading,) = scoring.read(model, [ids], [len(ids) - 1], self._pass_tokens)
             return check_numbers(reading.head(reading.states[reading.rows[0]])[0].float().cpu())
 
     def _generate(self, requests: Sequence[Request], job: Job) -> None:
-        with self._inference(len(requests) * job.max_tokens) as model:
+        # With a single row, the plain product is the quicker one.
+        passes = job.max_tokens * (len(job.bridges) + 1) if len(requests) > 1 else 0
+        with self._inference(passes) as model:
             if supports_trees(model):
                 Scheduler(model, requests, job).run()
             else:
@@ -62,7 +64,7 @@ class LocalLM(LM):
         self, prompts: Sequence[Tokens], completions: Sequence[Tokens], temperature: float
     ) -> list[NDArray[np.float32]]:
         with (
-            self._inference(sum(map(len, [*prompts, *completions]))) as model,
+            self._inference() as model,
             progress(len(prompts), "scoring", "sequence") as bar,
         ):
             scores = scoring.token_logprobs(
@@ -76,7 +78,7 @@ class LocalLM(LM):
         return PASS_TOKENS[self.model.device.type]
 
     @contextmanager
-    def _inference(self, tokens: int) -> Iterator[Any]:
+    def _inference(self, passes: int = 0) -> Iterator[Any]:
         model = unwrap(self.model)
         modes = [(module, module.training) for module in model.modules()]
         model.eval()
@@ -84,7 +86,7 @@ class LocalLM(LM):
         half = self.dtype != torch.float32
         cast = torch.autocast(model.device.type, self.dtype) if mixed and half else nullcontext()
         try:
-            with torch.no_grad(), cast, tree_mode(model), fast_matmul(model, self.dtype, tokens):
+            with torch.no_grad(), cast, tree_mode(model), fast_matmul(model, self.dtype, passes):
                 yield model
         finally:
             for module, mode in modes:

@@ -10,18 +10,19 @@ from torch import Tensor, nn
 
 from thinktwice.lm.hardware import fast_dtype, free_memory
 
-WORTH_PACKING = 1000  # Tokens. A shorter job would not earn back the copy of the weights.
+# Copying the weights takes as long as a few passes, and a pass gains most when it has few rows.
+WORTH_PACKING = 24  # Passes.
 
 
 @contextmanager
-def fast_matmul(model: Any, dtype: torch.dtype, tokens: int) -> Iterator[None]:
+def fast_matmul(model: Any, dtype: torch.dtype, passes: int) -> Iterator[None]:
     """Lay the weights out as oneDNN wants them, once for the job instead of once per product.
 
     The copies last only as long as the job, so training in between cannot leave them stale.
     """
     layers = [m for m in model.modules() if type(m) is nn.Linear and m.weight.numel() >= 2**16]
     worthwhile = (
-        tokens >= WORTH_PACKING
+        passes >= WORTH_PACKING
         and model.device.type == "cpu"
         and torch.backends.mkldnn.is_available()
         and dtype in (torch.float32, fast_dtype(model.device))

@@ -44,7 +44,7 @@ class Job:
     context: int
     stop: tuple[str, ...] = ()
     bridges: tuple[Tokens, ...] = ()  # What comes between one turn and the next.
-    on_done: Callable[[], object] = lambda: None
+    advance: Callable[[int], object] = lambda tokens: None  # Counts tokens drawn or not needed.
 
     def longest(self, prompt: Tokens) -> int:
         """The most tokens that a conversation can come to."""
@@ -84,8 +84,7 @@ class Job:
         reason: Literal["stop", "length"] = "stop" if ended or cuts else "length"
         text = text[: min(cuts, default=None)]
         request.turns.append(Sample(text, ids, reason, tuple(logprobs), prompt))
-        if len(request.turns) > len(self.bridges):
-            self.on_done()
+        self.advance(self.max_tokens - len(ids))
 
 
 def make_requests(prompts: Sequence[Tokens], n: int, seed: int) -> list[list[Request]]:

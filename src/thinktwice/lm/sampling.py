@@ -70,16 +70,18 @@ def draw(logits: Tensor, owners: Tensor, keys: Tensor, sampler: Sampler) -> tupl
     logprobs = torch.log_softmax(logits, dim=-1, dtype=torch.float32)
     check_numbers(logprobs[:, 0])  # One bad logit spoils its whole row.
     if sampler.temperature == 0:
-        tokens = logprobs.max(-1).indices[owners]
-    else:
-        tokens = _draw_truncated(logprobs, owners, keys, sampler)
-    return tokens, logprobs[owners, tokens]
+        best, tokens = logprobs.max(-1)
+        return tokens[owners], best[owners]
+    # The weights overwrite the log-probabilities, since a second array this large is slow to get.
+    best = logprobs.amax(-1, keepdim=True)
+    weights = logprobs.sub_(best).div_(max(sampler.temperature, _COLDEST)).exp_()
+    tokens = _draw_truncated(weights, owners, keys, sampler)
+    gaps = logits[owners, tokens].float() - logits.amax(-1)[owners].float()
+    return tokens, best[owners, 0] + gaps
 
 
-def _draw_truncated(logprobs: Tensor, owners: Tensor, keys: Tensor, sampler: Sampler) -> Tensor:
-    # The likeliest token has weight 1, so min-p is a plain threshold.
-    gaps = logprobs - logprobs.amax(-1, keepdim=True)
-    weights = gaps.div_(max(sampler.temperature, _COLDEST)).exp_()
+def _draw_truncated(weights: Tensor, owners: Tensor, keys: Tensor, sampler: Sampler) -> Tensor:
+    """The likeliest token has weight 1, so min-p is a plain threshold."""
     if 0 < sampler.top_k < weights.shape[-1]:
         weights.masked_fill_(weights < weights.topk(int(sampler.top_k)).values[:, -1:], 0)
     nucleus = sampler.top_p * weights.sum(-1)[owners] if sampler.top_p < 1 else None

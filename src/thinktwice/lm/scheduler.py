@@ -19,7 +19,7 @@ from thinktwice.lm.forward import PASS_TOKENS, extend, forward, to_logits
 from thinktwice.lm.requests import Job, Request
 from thinktwice.lm.sampling import draw
 
-# On a CPU, logits are drawn from in chunks that stay in its cache.
+# Logits held at a time. On a CPU, a larger array would be mapped afresh at every step.
 DRAW_CHUNK = {"cpu": 2**23 - 2**20, "cuda": 2**27, "mps": 2**25}
 
 
@@ -140,6 +140,7 @@ class Scheduler:
             self.tokens[row, self.drawn[row]] = tokens.cpu().numpy()
             self.logprobs[row, self.drawn[row]] = logprobs.cpu().numpy()
         self.drawn[rows] += 1
+        self.job.advance(len(rows))
 
     def _done(self, rows: Slots) -> Any:
         drawn = self.drawn[rows]

@@ -20,8 +20,8 @@ sampling:
 self-knowledge:
   p-true:
     <<: *cities
-    questions: 200
     conditions: [fixed, few-shot]
+    headline: fixed
     method: {samples: 5}
   p-ik:
     <<: *cities
@@ -43,10 +43,10 @@ scpo:
     task: totals
     primary: true
     questions: 1000
-    train_questions: 1500
+    train_questions: 1000
     prompting: {max_tokens: 16}
     method:
-      training: {learning_rate: 1.0e-4, epochs: 1}
+      training: {learning_rate: 5.0e-5, epochs: 1}
 score:
   score:
     model: pocket
