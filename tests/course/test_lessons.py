@@ -79,3 +79,5 @@ def test_the_last_lesson_leaves_a_model_and_a_report(executed, run):
     shown = outputs(executed["07"])
     for folder in ("example-vote", "pocket-scpo"):
         assert f"Recorded. {report.headlines(work / folder)[0]}" in shown
+    # A prompt that the model does not understand would run just as smoothly, and score nothing.
+    assert numbers(executed["07"], r"greedy, accuracy: ([\d.]+)%")[0] > 20
