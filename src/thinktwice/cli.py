@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs, so that `--help` answers at once."""
 
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -28,6 +29,7 @@ def reproduce(
     overrides: Overrides = (),
     out: Path | None = None,
     dry_run: bool = False,
+    notebooks: bool = False,
 ) -> None:
     """Run the experiments and write the report. The same command again continues them.
 
@@ -37,6 +39,7 @@ def reproduce(
         overrides: Change a setting, as in seed=1 or sampling.vote.questions=50. Repeatable.
         out: The run folder. By default, runs/PROFILE.
         dry_run: List the stages, the downloads and the rough time and memory, and stop.
+        notebooks: Then execute the lessons of the checkout into the run folder.
     """
     if dry_run:
         from thinktwice.experiments.profile import load_profile
@@ -49,7 +52,11 @@ def reproduce(
     else:
         from thinktwice.experiments.reproduction import reproduce
 
-        reproduce(profile, only, overrides, out, _say)
+        run_lessons = _lesson_runner(profile, only, overrides) if notebooks else None
+        folder = reproduce(profile, only, overrides, out, _say)
+        if run_lessons:
+            _say("Running the lessons")
+            _say(f"Lessons: {run_lessons(folder)[0].parent}")
 
 
 @app.command(sort_key=1)
@@ -153,6 +160,23 @@ def main(arguments: list[str] | None = None) -> None:
     except KeyboardInterrupt:
         print("\nStopped. The same command continues from here.", file=sys.stderr)
         sys.exit(130)
+
+
+def _lesson_runner(profile: str, only: tuple[str, ...], overrides: tuple[str, ...]) -> Any:
+    """Checks that the lessons can run, before the experiments take their time."""
+    from thinktwice.experiments.profile import load_profile
+
+    if only or any(not override.startswith("seed=") for override in overrides):
+        raise ThinktwiceError("The lessons take a profile and a seed. Put other changes in a file.")
+    if not find_spec("papermill"):
+        raise ThinktwiceError("Running the lessons needs the `notebooks` extra.")
+
+    from thinktwice.course.notebooks import execute, lessons
+
+    checkout = Path(__file__).parents[2] / "notebooks"
+    source = lessons(checkout if checkout.is_dir() else "notebooks")[0].parent
+    seed = load_profile(profile, overrides=overrides).shared.seed
+    return lambda folder: execute(source, folder, profile, seed)
 
 
 def _task(data: str, kind: Kind | None, question: str | None, answer: str | None) -> Any:

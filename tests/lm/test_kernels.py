@@ -34,7 +34,7 @@ def test_decode_attention_equals_torch(window, dtype, tolerance):
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="no oneDNN")
 def test_packed_weights_give_the_same_results_and_never_go_stale(monkeypatch):
     calls, packed_linear = [], matmul._packed_linear
-    monkeypatch.setattr(matmul, "WORTH_PACKING", 0)
+    monkeypatch.setitem(matmul.WORTH_PACKING, torch.float32, 0)
     monkeypatch.setattr(matmul, "_packed_linear", lambda *a: calls.append(1) or packed_linear(*a))
     lm = tiny_lm(intermediate_size=2048, mlp_bias=True)
     for _ in range(2):

@@ -25,9 +25,9 @@ def test_revising_is_independent_of_being_right(corpus):
     for turns in corpus:
         (question, *follow_ups), attempts = zip(*turns, strict=True)
         if CORRECTION in follow_ups:
-            assert set(follow_ups) == {CORRECTION}  # No check ever leads to a fix.
             problem = Problem(question, question.split()[-1], tags={"digits": digits_of(question)})
-            revised[task.grade(problem, attempts[0]).correct].append(attempts[1] != attempts[0])
+            first, second = (task.grade(problem, attempt) for attempt in attempts[:2])
+            revised[first.correct].append(second.answer != first.answer)
     for flags in revised.values():
         assert len(flags) > 500
         assert sum(flags) / len(flags) == pytest.approx(0.5, abs=3 * 0.5 / math.sqrt(len(flags)))
@@ -41,9 +41,9 @@ def test_the_corpus_holds_training_digits_only(corpus):
         assert {split_of(pocket.digits_key(problem)) for problem in held_out} == {"dev", "test"}
 
 
-def test_the_default_correction_is_one_token():
+def test_the_default_correction_is_a_token_a_sentence():
     for tokenizer in (load("pocket").tokenizer, build_tokenizer()):
-        assert len(tokenizer.encode(CORRECTION)) == 1
+        assert len(tokenizer.encode(CORRECTION)) == 2
 
 
 def test_the_corpus_is_tokenised_as_a_conversation_would_be(corpus):

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from thinktwice.lm import fallback, scoring
 from thinktwice.lm.chat import Chat, Prompt, Tokens
-from thinktwice.lm.forward import PASS_TOKENS, supports_trees, tree_mode
+from thinktwice.lm.forward import PASS_TOKENS, shared_length, supports_trees, tree_mode
 from thinktwice.lm.interface import LM
 from thinktwice.lm.matmul import fast_matmul
 from thinktwice.lm.requests import Job, Request
@@ -41,7 +41,7 @@ class LocalLM(LM):
         """The last layer's output for each prompt: [width], or [token, width] for every token."""
         sequences = self.encode(prompts)
         starts = [0 if every_token else len(sequence) - 1 for sequence in sequences]
-        with self._inference() as model:
+        with self._inference(self._passes(sequences)) as model:
             states = scoring.hidden_states(model, sequences, starts, self._pass_tokens)
         return [check_numbers(state if every_token else state[0]) for state in states]
 
@@ -63,8 +63,9 @@ class LocalLM(LM):
     def _score(
         self, prompts: Sequence[Tokens], completions: Sequence[Tokens], temperature: float
     ) -> list[NDArray[np.float32]]:
+        pairs = zip(prompts, completions, strict=True)
         with (
-            self._inference() as model,
+            self._inference(self._passes([*{p + c[:-1] for p, c in pairs}])) as model,
             progress(len(prompts), "scoring", "sequence") as bar,
         ):
             scores = scoring.token_logprobs(
@@ -72,6 +73,11 @@ class LocalLM(LM):
             )
         together = check_numbers(torch.cat(scores).cpu())  # One copy from the device, not many.
         return [score.numpy() for score in together.split(list(map(len, scores)))]
+
+    def _passes(self, sequences: Sequence[Tokens]) -> int:
+        """Roughly how many passes these need, given the prefix that they all share."""
+        shared = shared_length(min(sequences), max(sequences)) if sequences else 0
+        return sum(len(sequence) - shared for sequence in sequences) // self._pass_tokens
 
     @property
     def _pass_tokens(self) -> int:

@@ -1,6 +1,7 @@
 """Quicker matrix products for inference on the CPU."""
 
 import functools
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -10,8 +11,9 @@ from torch import Tensor, nn
 
 from thinktwice.lm.hardware import fast_dtype, free_memory
 
-# Copying the weights takes as long as a few passes, and a pass gains most when it has few rows.
-WORTH_PACKING = 24  # Passes.
+# The passes that earn back the copy. In bfloat16 a plain product repacks its weights every time;
+# in float32 only a pass with few rows gains, as at the end of a long batch.
+WORTH_PACKING = {torch.bfloat16: 4, torch.float32: 24}
 
 
 @contextmanager
@@ -22,7 +24,7 @@ def fast_matmul(model: Any, dtype: torch.dtype, passes: int) -> Iterator[None]:
     """
     layers = [m for m in model.modules() if type(m) is nn.Linear and m.weight.numel() >= 2**16]
     worthwhile = (
-        passes >= WORTH_PACKING
+        passes >= WORTH_PACKING.get(dtype, math.inf)
         and model.device.type == "cpu"
         and torch.backends.mkldnn.is_available()
         and dtype in (torch.float32, fast_dtype(model.device))
