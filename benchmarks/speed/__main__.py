@@ -68,14 +68,16 @@ def measure(key: str, cell: Cell) -> Row:
 def run_cell(key: str, cell: Cell, args: argparse.Namespace) -> Row | None:
     """Tune or measure a cell, unless that is done already."""
     results = read_results(args.results)
-    conditions = {name: cell.describe()[name] for name in ("model", "dtype", "hardware")}
+    # Tuning holds for a processor, so it can be done on one thread while the others are in use.
+    about = cell.describe()
+    conditions = {"model": about["model"], "dtype": about["dtype"], "cpu": about["hardware"]["cpu"]}
     tuned = matches(results["tuning"].get(key), conditions)
     if args.tune:
         choices = ENGINES[cell.engine].choices
         if choices and cell.workload.tuning and (args.force or not tuned):
             reduced = replace(cell, scale="tiny" if cell.scale == "tiny" else "tuning")
             found = tune(choices, lambda options: measure(key, replace(reduced, options=options)))
-            store(args.results, "tuning", key, conditions | found)
+            store(args.results, "tuning", key, conditions | found | {"threads": cell.threads})
         return None
     if tuned:
         cell = replace(cell, options=cell.options | results["tuning"][key]["best"])

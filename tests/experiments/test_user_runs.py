@@ -145,6 +145,12 @@ def test_the_pocket_model_rebuilds(tmp_path, no_figures):
             "samples",
         ),
         (lambda data, out: tt.evaluate("pocket", [tt.Problem("x" * 9000)], out=out), "context"),
+        (
+            lambda data, out: tt.evaluate(
+                "pocket", data, "p-true", out=out, settings={"samples": 30}
+            ),
+            "answers may add",
+        ),
         (lambda data, out: tt.train("score", "pocket", data, out=out), "needs answers"),
         (lambda data, out: tt.train("pik", "pocket", data, out=out), "needs answers"),
         (lambda data, out: tt.train("scpo", "pocket", out=out), "both a model and data"),
@@ -157,6 +163,6 @@ def test_a_mistake_is_refused_before_anything_is_written(tmp_path, call, message
 
 
 def test_training_that_cannot_fit_in_memory_suggests_an_adapter(sums, tmp_path, monkeypatch):
-    monkeypatch.setattr("thinktwice.experiments.studies.free_memory", lambda device: 2**20)
+    monkeypatch.setattr("thinktwice.experiments.preflight.free_memory", lambda device: 2**20)
     with pytest.raises(tt.ThinktwiceError, match="lora_rank"):
         tt.train("scpo", "pocket", sums, out=tmp_path / "out")

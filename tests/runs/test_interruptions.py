@@ -14,6 +14,7 @@ from thinktwice.runs import Run, RunFolder, atomic_folder, atomic_write
 
 JOB = """
 from thinktwice.runs import Run, atomic_folder
+from thinktwice.runs.workspace import Workspace
 
 def job(folder):
     with Run.open(folder, {"seed": 0}, {}) as run:
@@ -33,11 +34,11 @@ def job(folder):
             return [{"loss": 1}]
 
         def results():
-            return [row for i in (0, 1) for row in run.part("results", i, lambda: [{"i": i}])]
+            work = Workspace(run.work_dir("results"))
+            return [row for i in (0, 1) for row in work.rows(str(i), lambda: [{"i": i}])]
 
-        run.stage("training", train)
-        run.clear_work("training")
-        run.stage("results", results)
+        run.stage("training", train, work="training")
+        run.stage("results", results, work="results")
 """
 # Forks one child per kill point, so that the interpreter starts only once.
 KILLER = """

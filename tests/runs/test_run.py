@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,7 @@ import pytest
 from thinktwice.errors import ThinktwiceError
 from thinktwice.runs import Run, RunFolder
 from thinktwice.runs import run as run_module
+from thinktwice.runs.workspace import Workspace
 
 ROWS = [{"question": "007", "answer": "NA", "tokens": 3}]
 
@@ -123,7 +125,7 @@ def test_a_source_may_change_only_until_work_is_stored(tmp_path):
     with Run.open(tmp_path, {}, {}) as run:
         run.note_source("data", "homework.csv", "aaa")
         run.note_source("data", "homework.csv", "bbb")
-        run.part("eval/results", 0, lambda: ROWS)
+        Workspace(run.work_dir("eval")).rows("first", lambda: ROWS)
     with Run.open(tmp_path, {}, {}) as run:
         run.note_source("data", "homework.csv", "bbb")
         with pytest.raises(ThinktwiceError, match=r"homework\.csv has changed"):
@@ -132,15 +134,17 @@ def test_a_source_may_change_only_until_work_is_stored(tmp_path):
 
 
 def test_parts_resume_count_towards_the_time_and_are_removed(tmp_path, clock):
+    def interrupted():
+        work.rows("first", lambda: ROWS)
+        os.utime(work.folder / ".clock", (100, 100))
+        os.utime(work.folder / "first.jsonl.gz", (105, 105))
+        raise KeyboardInterrupt
+
+    with Run.open(tmp_path, {}, {}) as run, pytest.raises(KeyboardInterrupt):
+        work = Workspace(run.work_dir("a"))
+        run.stage("a/results", interrupted, work="a")
     with Run.open(tmp_path, {}, {}) as run:
-        run.part("a/results", "first/0", lambda: clock(5))
-    with Run.open(tmp_path, {}, {}) as run:
-        rows = run.stage(
-            "a/results",
-            lambda: (
-                run.part("a/results", "first/0", never) + run.part("a/results", 1, lambda: clock(2))
-            ),
-        )
+        rows = run.stage("a/results", lambda: work.rows("first", never) + clock(2), work="a")
     assert rows == ROWS * 2
     assert RunFolder(tmp_path).manifest["stages"] == {"a/results": {"seconds": 7}}
     assert not (tmp_path / "work").exists()
@@ -157,7 +161,7 @@ def test_checkpoints_outlive_their_stage_until_cleared(tmp_path):
     with Run.open(tmp_path, {}, {}) as run:
         checkpoint = run.work_dir("a/training") / "weights"
         checkpoint.write_text("w")
-        run.stage("a/training", lambda: run.part("a/training", 0, lambda: ROWS))
+        run.stage("a/training", lambda: ROWS)
         assert checkpoint.exists()
         run.clear_work("a/training")
     assert not (tmp_path / "work").exists()

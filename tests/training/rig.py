@@ -16,11 +16,11 @@ from thinktwice.lm import LocalLM, Sample
 from thinktwice.methods import p_ik, score, scpo
 from thinktwice.methods.settings import PIK, Prompting, SCoRe, ScPO
 from thinktwice.methods.solver import Attempt, Solver
+from thinktwice.runs.workspace import Workspace
 from thinktwice.tasks import Problem, Task
 from thinktwice.training.likelihood import Target, fine_tune
 from thinktwice.training.policy import trainable
 from thinktwice.training.settings import Training
-from thinktwice.training.workspace import Workspace
 
 gc.freeze()  # Every training run collects garbage, and would walk through all of transformers.
 

@@ -7,7 +7,7 @@ from training import rig
 from training.rig import JOBS, before_each_step, flat, small_lm, weights
 
 from thinktwice.errors import ThinktwiceError
-from thinktwice.training.workspace import PIECE, Workspace, derive_seed
+from thinktwice.runs.workspace import PIECE, Workspace, derive_seed
 
 OPTIONS = {"steps": 3, "schedule": "cosine", "warmup": 0.3, "weight_decay": 0.1}
 

@@ -9,8 +9,8 @@ from thinktwice.experiments.cases import Case
 from thinktwice.experiments.profile import Profile, load_profile
 from thinktwice.lm import sources
 from thinktwice.runs import Run
+from thinktwice.runs.workspace import Workspace
 from thinktwice.tasks import Task, load_task
-from thinktwice.training.workspace import Workspace
 
 
 def reproduce(
@@ -33,7 +33,7 @@ def reproduce(
 
 
 def _run(plan: Profile, tasks: dict[str, Task], folder: Path, say: Callable[[str], object]) -> None:
-    from thinktwice.experiments import studies
+    from thinktwice.experiments import preflight, studies
     from thinktwice.experiments.trial import Trial
     from thinktwice.lm.loading import load
     from thinktwice.lm.outline import outline
@@ -46,7 +46,7 @@ def _run(plan: Profile, tasks: dict[str, Task], folder: Path, say: Callable[[str
         return Trial(model, task, case.prompting, shared.split, case.questions, shared.seed, work)
 
     for _, case in plan.cases():
-        studies.check(case, trial(case, Workspace(), weights=False))
+        preflight.check_case(case, trial(case, Workspace(), weights=False))
     with Run.open(folder, plan.settings(), studies.environment()) as run:
         for _, case in plan.cases():
             run.note_source(

@@ -10,8 +10,8 @@ from thinktwice.lm import LM
 from thinktwice.methods.settings import Prompting
 from thinktwice.methods.solver import Attempt, Solver, is_labelled
 from thinktwice.runs import Row
+from thinktwice.runs.workspace import Workspace
 from thinktwice.tasks import Problem, Task
-from thinktwice.training.workspace import Workspace
 
 TRANSCRIPTS = 20  # Questions of an embedded task whose text is kept.
 

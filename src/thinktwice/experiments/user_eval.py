@@ -73,14 +73,12 @@ def evaluate(
     built_in = task.name.removeprefix("hub:") in task_names() and not isinstance(data, Path)
     split = split or ("all" if "all" in task.splits and not built_in else "test")
 
-    from thinktwice.experiments import answering, studies
+    from thinktwice.experiments import answering, preflight, studies
     from thinktwice.experiments.trial import Records, Trial
-    from thinktwice.training.workspace import Workspace
+    from thinktwice.runs.workspace import Workspace
 
     checked = Trial(loader(model, dtype, weights=False), task, asked, split, limit, seed)
-    studies.check_problems(
-        checked, checked.problems, chosen if isinstance(chosen, Retrying) else None
-    )
+    preflight.check_questions(checked.solver, checked.problems, chosen)
     if isinstance(chosen, PIK):
         answering.check_p_ik(checked, chosen)
     recorded: dict[str, Any] = {

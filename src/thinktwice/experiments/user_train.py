@@ -77,12 +77,12 @@ def train(
     count = limit or (GENERATED if task.embedded else len(task.problems("train")))
     case = study(model=name, task=task.name, train_questions=count, method=chosen, prompting=asked)
 
-    from thinktwice.experiments import studies
+    from thinktwice.experiments import preflight, studies
     from thinktwice.experiments.trial import Trial
-    from thinktwice.training.workspace import Workspace
+    from thinktwice.runs.workspace import Workspace
 
     checked = Trial(loader(model, dtype, weights=False), task, asked, "test", held_out, seed)
-    studies.check(case, checked)
+    preflight.check_case(case, checked)
     recorded: dict[str, Any] = {
         "command": "train",
         "method": method,

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from thinktwice.grading.statements import without_thinking
 from thinktwice.lm import LM, Raw, Sampler
 from thinktwice.lm.forward import shared_length
 from thinktwice.methods.settings import PTrue
@@ -73,7 +74,7 @@ def p_true(
 
 
 def propose(attempt: Attempt, ideas: Sequence[Attempt] = ()) -> Proposal:
-    texts = [other.sample.text.strip() for other in (attempt, *ideas)]
+    texts = [without_thinking(other.sample.text).strip() for other in (attempt, *ideas)]
     return Proposal(attempt.problem.question, texts[0], tuple(texts[1:]))
 
 

@@ -26,21 +26,18 @@ TEMPLATE = (
     "{% if add_generation_prompt %}<|assistant|>{% endif %}"
 )
 # A step, a total, a number or a stock phrase is one token. Any other text falls back to bytes.
-PIECES = r"\n[+-] \d| [=+] -?\d+| ?\d+|[^\d]*[^\d\s]|\s"
+PIECES = r"\n[+-] \d| [=+] -?\d+| ?\d+|[^\d.]*[^\d\s]|\s"
 
 
 def conversation(index: int, seed: int) -> list[tuple[str, str]]:
     """What the user and the assistant say in turn, about one problem of the train split."""
     rng = random.Random(f"{seed}/{index}")
-    (kind,) = rng.choices(["total", "check", "retry"], [0.2, 0.3, 0.5])
-    make = pocket.make_totals if kind == "total" else pocket.make_signs
+    make = pocket.make_totals if rng.random() < 0.15 else pocket.make_signs
     while split_of(pocket.digits_key(problem := make(rng))) != "train":
         pass
-    if kind == "total":
+    if make is pocket.make_totals:
         return [(problem.question, pocket.totals_attempt(problem, rng))]
     first, *later = pocket.signs_attempts(problem, rng.choice([2] * 9 + [3]), rng)
-    if kind == "check":
-        return [(problem.question, first), (pocket.CHECK, pocket.signs_verdict(problem, first))]
     return [(problem.question, first), *((CORRECTION, attempt) for attempt in later)]
 
 

@@ -48,7 +48,9 @@ class Format:
         instruction = instruction if task.instruction is None else task.instruction
         template = prompting.template or f"{{question}}\n{instruction}".strip()
         one_line = bool(examples) and all("\n" not in answer for _, answer in examples)
-        stop = ("\n",) if one_line else ("\nQuestion:",)
+        # A base model writes on after its answer, and would look cut off.
+        brief = ("\n\n",) if not examples and task.kind in ("text", "choice") else ()
+        stop = ("\n",) if one_line else ("\nQuestion:", *brief)
         thinking = THINKING_TOKENS if lm.chat.thinks and not page else 0
         max_tokens = prompting.max_tokens or MAX_TOKENS[task.kind] + thinking
         return cls(page, template, examples, stop if page else (), max_tokens)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from thinktwice.grading.statements import without_thinking
 from thinktwice.lm import LM, Prompt, Raw
 from thinktwice.methods.prompting import THINKING_TOKENS, chat_turns
 from thinktwice.methods.settings import S2A
@@ -140,7 +141,7 @@ def parse(reply: str, wording: Wording) -> str | None:
         re.compile(rf"{re.escape(name)}[ *_\"”]{{0,4}}(\([^()]{{0,99}}\))?[ *_\"”]{{0,4}}:", re.I)
         for name in names
     )
-    reply = reply.rpartition("</think>")[2]
+    reply = without_thinking(reply)
     question_at = second.search(reply)
     context_at = first.search(reply, 0, question_at.start()) if question_at else None
     if not question_at:

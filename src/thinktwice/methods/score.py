@@ -13,10 +13,10 @@ from thinktwice.methods.settings import SCoRe
 from thinktwice.methods.solver import Attempt, Solver, require_labels
 from thinktwice.methods.voting import answer_classes
 from thinktwice.runs import Row
+from thinktwice.runs.workspace import Workspace, derive_seed
 from thinktwice.tasks import Problem
 from thinktwice.training.likelihood import LikelihoodTrainer, Target
 from thinktwice.training.policy import Snapshot, make_trainable
-from thinktwice.training.workspace import Workspace, derive_seed
 
 Array = NDArray[np.float64]
 NO_SIGNAL = 1e-5  # A smaller advantage is rounding, and not worth a backward pass.

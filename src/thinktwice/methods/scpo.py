@@ -15,10 +15,10 @@ from thinktwice.methods.scpo_pairs import as_example, build_pairs
 from thinktwice.methods.settings import ScPO
 from thinktwice.methods.solver import Solver, require_labels
 from thinktwice.runs import Row
+from thinktwice.runs.workspace import Workspace, derive_seed
 from thinktwice.tasks import Problem
 from thinktwice.training.policy import make_trainable
 from thinktwice.training.trainer import TreeTrainer
-from thinktwice.training.workspace import Workspace, derive_seed
 
 
 def scpo_loss(

@@ -33,7 +33,7 @@ CORRECTION = (
     "Fix it if so, then give the whole answer again in the same form."
 )
 POCKET_TRAINING = Training(
-    learning_rate=3e-3, batch_size=64, steps=4000, schedule="linear", warmup=0.03, weight_decay=0.05
+    learning_rate=3e-3, batch_size=64, steps=3600, schedule="linear", warmup=0.03, weight_decay=0.05
 )
 
 

@@ -1,6 +1,5 @@
 """Write a run: one process at a time, each stage once, resuming after any interruption."""
 
-import hashlib
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -12,7 +11,6 @@ from thinktwice.runs import atomic
 from thinktwice.runs.manifest import MANIFEST, new_manifest, read_manifest, write_manifest
 from thinktwice.runs.records import (
     RECORDS,
-    SUFFIX,
     Row,
     checked_name,
     read_rows,
@@ -25,7 +23,7 @@ Compute = Callable[[], Iterable[Mapping[str, Any]]]
 
 _LOCK = ".thinktwice-lock"
 _WORK = "work"
-_PARTS = ".parts"
+_CLOCK = ".clock"
 # File managers and Jupyter leave these in folders that look empty.
 _CLUTTER = {_LOCK, ".DS_Store", "Thumbs.db", ".ipynb_checkpoints"}
 
@@ -77,15 +75,15 @@ class Run:
     def finished(self, name: str) -> bool:
         return records_path(self.folder, name).is_file()
 
-    def stage(self, name: str, compute: Compute) -> list[Row]:
+    def stage(self, name: str, compute: Compute, work: str | None = None) -> list[Row]:
         """The stage's rows, computed and stored on first use.
 
         They are always read back from disk, so a fresh run and a resumed one see the same values.
+        `work` names the stage's `work_dir`, which is cleared once the rows are stored.
         """
         path = records_path(self.folder, name)
         if not path.is_file():
-            parts = self._parts(name).glob(f"*{SUFFIX}")
-            earlier = sum(read_rows(part)[0]["seconds"] for part in parts)
+            earlier = _seconds_before(self.work_dir(work)) if work else 0.0
             start = self._clock()
             rows = list(compute())
             seconds = self._clock() - start
@@ -94,17 +92,9 @@ class Run:
             self._manifest["stages"][name] = {"seconds": round(earlier + seconds, 3)}
             write_manifest(self.folder, self._manifest)
             write_rows(path, rows)
-        self._discard(self._parts(name))
+        if work:
+            self.clear_work(work)
         return read_rows(path)
-
-    def part(self, stage: str, key: str | int, compute: Compute) -> list[Row]:
-        """One resumable piece of a long stage, kept until the stage itself is stored."""
-        path = self._parts(stage) / (hashlib.sha256(str(key).encode()).hexdigest()[:24] + SUFFIX)
-        if not path.is_file():
-            start = self._clock()
-            rows = list(compute())
-            write_rows(path, [{"key": str(key), "seconds": self._clock() - start}, *rows])
-        return read_rows(path)[1:]
 
     def work_dir(self, name: str) -> Path:
         """A folder for checkpoints and partial work. It stays until `clear_work`."""
@@ -123,9 +113,6 @@ class Run:
     def _work(self, name: str) -> Path:
         return self.folder / _WORK / checked_name(name)
 
-    def _parts(self, stage: str) -> Path:
-        return self._work(stage) / _PARTS
-
     def _discard(self, path: Path) -> None:
         if not path.exists():
             return
@@ -135,9 +122,19 @@ class Run:
                 (self.folder / parent).rmdir()
 
     def _has_work(self) -> bool:
-        return any(
-            path.is_file() for name in (RECORDS, _WORK) for path in (self.folder / name).rglob("*")
-        )
+        paths = (path for name in (RECORDS, _WORK) for path in (self.folder / name).rglob("*"))
+        return any(path.is_file() and path.name != _CLOCK for path in paths)
+
+
+def _seconds_before(work: Path) -> float:
+    """The time that earlier processes spent here, each from its start to its last save."""
+    clock, seconds = work / _CLOCK, 0.0
+    if clock.exists():
+        last_saved = max(path.stat().st_mtime for path in work.rglob("*") if path.is_file())
+        seconds = float(clock.read_text()) + last_saved - clock.stat().st_mtime
+    with atomic.atomic_write(clock) as file:
+        file.write(str(seconds))
+    return seconds
 
 
 def _refuse_foreign(folder: Path) -> None:

@@ -19,8 +19,13 @@ SIGNS_DIGITS, TOTALS_DIGITS = 5, 6
 SIZES = {"train": 20_000, "dev": 2000, "test": 3000}
 SIGNS = "Put + or - between the digits:"
 TOTALS = "Add up the digits:"
-CHECK = "Does that reach the target?"
-REVISING = "Another way: "
+# How a later attempt opens, by whether the one before was right and whether this one differs.
+OPENINGS = {
+    (True, False): "It hits the target, so I keep it:",
+    (True, True): "It hits the target, but here is another way:",
+    (False, False): "It misses the target, but I keep it:",
+    (False, True): "It misses the target, so here is another way:",
+}
 _STEP = re.compile(r"^([+-]) (\d) = -?\d+$", re.MULTILINE)
 
 Signs = tuple[int, ...]
@@ -73,31 +78,28 @@ def write_signs(digits: Sequence[int], chosen: Signs) -> str:
 
 
 def signs_attempts(problem: Problem, count: int, rng: random.Random) -> list[str]:
-    """Attempts from a writer who solves 70% of problems and guesses at the rest.
+    """Attempts from a writer who solves half of the problems at first, and comes near on the rest.
 
-    A coin decides whether the next attempt is a copy or something else. Whether the last one
-    was right plays no part, so self-correction is left for training to teach.
+    Asked again, the writer checks the last attempt and then ignores the result: a coin decides
+    whether to copy it or to find another. Acting on the check is left for training to teach.
     """
     digits = problem.tags["digits"]
-    right = [chosen for chosen in _ALL_SIGNS if str(_total(digits, chosen)) == problem.answer]
+    miss = {c: abs(_total(digits, c) - int(str(problem.answer))) for c in _ALL_SIGNS}
 
-    def attempt(unlike: Signs | None) -> Signs:
-        while (chosen := rng.choice(right if rng.random() < 0.7 else _ALL_SIGNS)) == unlike:
-            pass
-        return chosen
+    def attempt(skill: float, unlike: Signs | None = None) -> Signs:
+        right = [c for c in _ALL_SIGNS if not miss[c] and c != unlike]
+        wrong = [c for c in _ALL_SIGNS if miss[c] and c != unlike]
+        if right and rng.random() < skill:
+            return rng.choice(right)
+        return min(rng.sample(wrong, 3), key=miss.__getitem__)
 
-    attempts = [attempt(None)]
-    while len(attempts) < count:
-        attempts.append(attempts[-1] if rng.random() < 0.5 else attempt(attempts[-1]))
-    return [
-        (REVISING if chosen != before else "") + write_signs(digits, chosen)
-        for before, chosen in zip([attempts[0], *attempts], attempts, strict=False)
-    ]
-
-
-def signs_verdict(problem: Problem, attempt: str) -> str:
-    """The answer to `CHECK`. The corpus shows checking, but never a check that leads to a fix."""
-    return "Yes." if _grade_signs(attempt, problem).correct else "No."
+    last = attempt(skill=0.5)
+    texts = [write_signs(digits, last)]
+    while len(texts) < count:
+        was_right, revises = not miss[last], rng.random() < 0.5
+        last = attempt(skill=0.9, unlike=last) if revises else last
+        texts.append(f"{OPENINGS[was_right, revises]} {write_signs(digits, last)}")
+    return texts
 
 
 def totals_attempt(problem: Problem, rng: random.Random) -> str:

@@ -53,9 +53,9 @@ score:
     task: signs
     primary: true
     questions: 2000
-    train_questions: 10000
+    train_questions: 3200
     prompting: {max_tokens: 16}
     method:
-      stage1_steps: 150
-      stage2_steps: 150
-      training: {learning_rate: 1.0e-4, batch_size: 32}
+      stage1_steps: 100
+      stage2_steps: 100
+      training: {learning_rate: 1.0e-4, batch_size: 16}

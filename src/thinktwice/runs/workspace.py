@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from thinktwice.progress import progress
-from thinktwice.runs import Row
-from thinktwice.runs.records import SUFFIX, read_rows, write_rows
+from thinktwice.runs.records import SUFFIX, Row, read_rows, write_rows
 
 Item = TypeVar("Item")
 PIECE = 256  # Items. Enough to keep a sampler's batch full for most of a piece.
