@@ -25,7 +25,15 @@ self-knowledge:
     method: {samples: 5}
   p-ik:
     <<: *cities
+    train_questions: 430
+    source_questions: 40
+    method: {samples: 7}
+  # Few of these cities are known, so the interval is wide, but a passage has more to add.
+  p-ik-obscure:
+    <<: *cities
+    study: p-ik
     task: cities
+    primary: false
     questions: 250
     train_questions: 500
     source_questions: 40
