@@ -52,9 +52,7 @@ class LocalLM(LM):
             return check_numbers(reading.head(reading.states[reading.rows[0]])[0].float().cpu())
 
     def _generate(self, requests: Sequence[Request], job: Job) -> None:
-        # With a single row, the plain product is the quicker one.
-        passes = job.max_tokens * (len(job.bridges) + 1) if len(requests) > 1 else 0
-        with self._inference(passes) as model:
+        with self._inference(job.max_tokens * (len(job.bridges) + 1)) as model:
             if supports_trees(model):
                 Scheduler(model, requests, job).run()
             else:

@@ -7,37 +7,57 @@ from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import torch
+import torch.nn.functional as F
 from torch import Tensor, nn
 
 from thinktwice.lm.hardware import fast_dtype, free_memory
 
-# The passes that earn back the copy. In bfloat16 a plain product repacks its weights every time;
-# in float32 only a pass with few rows gains, as at the end of a long batch.
-WORTH_PACKING = {torch.bfloat16: 4, torch.float32: 24}
+PACKED_DTYPE = torch.bfloat16  # A plain product in this repacks its weights every time.
+WORTH_PACKING = 4  # Passes. A shorter job would not earn back the copy.
+FEW_ROWS = 64
 
 
 @contextmanager
 def fast_matmul(model: Any, dtype: torch.dtype, passes: int) -> Iterator[None]:
-    """Lay the weights out as oneDNN wants them, once for the job instead of once per product.
+    """Replace the large linear layers' products for the length of a job.
 
-    The copies last only as long as the job, so training in between cannot leave them stale.
+    Packed copies last only that long, so training in between cannot leave them stale.
     """
     layers = [m for m in model.modules() if type(m) is nn.Linear and m.weight.numel() >= 2**16]
-    worthwhile = (
-        passes >= WORTH_PACKING.get(dtype, math.inf)
-        and model.device.type == "cpu"
+    layers = layers if model.device.type == "cpu" else []
+    pack = (
+        dtype == PACKED_DTYPE == fast_dtype(model.device)
+        and passes >= WORTH_PACKING
         and torch.backends.mkldnn.is_available()
-        and dtype in (torch.float32, fast_dtype(model.device))
         and 3 * sum(layer.weight.nbytes for layer in layers) < free_memory(model.device)
     )
     with ExitStack() as undo:
-        for layer in layers if worthwhile else ():
-            packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach().to(dtype), 64)
+        for layer in layers if pack or dtype == torch.float32 else ():
+            weight = layer.weight.detach().to(dtype)
             bias = None if layer.bias is None else layer.bias.to(dtype)
-            vars(layer)["forward"] = functools.partial(_packed_linear, packed, bias)
+            if pack:
+                weight = torch.ops.mkldnn._reorder_linear_weight(weight, 64)
+            product = _packed_linear if pack else _float_linear
+            vars(layer)["forward"] = functools.partial(product, weight, bias)
             undo.callback(delattr, layer, "forward")
         yield
 
 
 def _packed_linear(weight: Tensor, bias: Tensor | None, x: Tensor) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(x.to(weight.dtype), weight, bias, "none", [], "")
+
+
+def _float_linear(weight: Tensor, bias: Tensor | None, x: Tensor) -> Tensor:
+    """With few rows, BLAS reads the weights twice as fast if they are its left operand."""
+    width = x.shape[-1]
+    rows = x.numel() // width
+    if rows >= FEW_ROWS:
+        return F.linear(x, weight, bias)
+    columns = x.reshape(rows, width).T
+    if rows == 1:  # It would give this to one thread, so each gets a slice of the weights.
+        parts = math.gcd(len(weight), torch.get_num_threads())
+        out = torch.bmm(weight.reshape(parts, -1, width), columns.expand(parts, -1, -1))
+    else:
+        out = (weight @ columns).T.contiguous()
+    out = out.view(*x.shape[:-1], len(weight))
+    return out if bias is None else out.add_(bias)

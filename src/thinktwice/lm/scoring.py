@@ -13,7 +13,7 @@ from thinktwice.lm.cache import Cache, Slots
 from thinktwice.lm.chat import Tokens
 from thinktwice.lm.forward import extend, forward, shared_length, supports_trees, to_logits
 
-LOGIT_CHUNK = 2**25  # Logits held at a time.
+LOGIT_CHUNK = 2**24  # Logits held at a time.
 
 
 class Reading(NamedTuple):

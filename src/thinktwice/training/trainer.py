@@ -159,6 +159,10 @@ class TreeTrainer(Trainer):
         rank, world = self.args.process_index, self.args.world_size
         parts = self._micro_batches(self.expand(batch[rank::world]))
         total = torch.zeros((), device=self.args.device)
+        if len(parts) > 1:
+            # Made among the first part's activations, they would leave memory in unusable scraps.
+            for weight in trainable(self.model).values():
+                weight.grad = torch.zeros_like(weight)
         # A process with nothing to learn from still joins in averaging the gradients.
         for number, part in enumerate(parts or [[]], 1):
             with self.accelerator.no_sync(model) if number < len(parts) else nullcontext():
@@ -174,7 +178,7 @@ class TreeTrainer(Trainer):
     def _micro_batches(self, examples: Sequence[Any]) -> list[list[Any]]:
         config = self.model.config.get_text_config()
         # Activations take about 80 bytes for each token, layer and unit of width.
-        budget = 2**30 if self.args.device.type == "cpu" else 2**32
+        budget = 3 * 2**28 if self.args.device.type == "cpu" else 2**32
         fits = budget // (80 * config.num_hidden_layers * config.hidden_size)
         limit = self.training.micro_tokens or min(max(fits, 256), 2**14)
         groups = [self.tokens_of(example) for example in examples]
