@@ -33,12 +33,12 @@ def test_decode_attention_equals_torch(window, dtype, tolerance):
 
 @pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="no oneDNN")
 def test_packed_weights_give_the_same_results_and_never_go_stale(monkeypatch):
-    calls, packed_linear = [], matmul._packed_linear
+    calls, packed_linear = [], matmul._onednn_linear
     monkeypatch.setattr(matmul, "WORTH_PACKING", 0)
     # Not every processor can pack bfloat16, and float32 takes the same path.
     monkeypatch.setattr(matmul, "PACKED_DTYPE", torch.float32)
     monkeypatch.setattr(matmul, "fast_dtype", lambda device: torch.float32)
-    monkeypatch.setattr(matmul, "_packed_linear", lambda *a: calls.append(1) or packed_linear(*a))
+    monkeypatch.setattr(matmul, "_onednn_linear", lambda *a: calls.append(1) or packed_linear(*a))
     lm = tiny_lm(intermediate_size=2048, mlp_bias=True)
     for _ in range(2):
         for layer in lm.model.model.layers:
@@ -53,7 +53,7 @@ def test_packed_weights_give_the_same_results_and_never_go_stale(monkeypatch):
 
 
 @pytest.mark.parametrize("threads", [1, 2, 3])
-@pytest.mark.parametrize("shape", [(1, 1, 8), (1, 8), (1, 5, 8), (3, 2, 8), (70, 8)])
+@pytest.mark.parametrize("shape", [(1, 1, 8), (1, 8), (1, 5, 8), (3, 2, 8), (1, 70, 8), (300, 8)])
 def test_each_float_product_equals_the_plain_one(shape, threads, monkeypatch):
     monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
     layer, x = torch.nn.Linear(8, 10).requires_grad_(False), torch.randn(shape)

@@ -48,6 +48,17 @@ def _widen(_context: Any, number: Any) -> Any:
     return numba.float32(number), build
 
 
+@numba.njit(fastmath=True, inline="always")
+def _exp(x: Any) -> Any:
+    """e^x for x ≤ 0, as a power of two times a short series. Unlike libm's, it vectorises."""
+    x = max(x, np.float32(-87))
+    n = np.int32(x * np.float32(1.442695) - np.float32(0.5))
+    rest, series = x - np.float32(n) * np.float32(0.69314718), np.float32(1)
+    for power in range(7, 0, -1):
+        series = np.float32(1) + series * rest * np.float32(1 / power)
+    return series * _widen(np.uint16((n + 127) << 7))
+
+
 @functools.cache
 def _compile(heads: int, group: int, width: int) -> Any:
     """With the shapes as constants, the compiler unrolls and vectorises the inner loops."""
@@ -59,37 +70,54 @@ def _compile(heads: int, group: int, width: int) -> Any:
         for row in numba.prange(len(query)):
             first = max(0, lengths[row] - window)
             count = lengths[row] - first
-            scores = np.empty((heads, group, count), np.float32)
-            for t in range(count):
-                slot = table[row, first + t]
+            # Four tokens at a time share their loads and stores. The spare ones get no weight.
+            padded = (count + 3) // 4 * 4
+            slots = np.empty(padded, np.uint64)
+            for t in range(padded):
+                slots[t] = table[row, first + min(t, count - 1)]
+            scores = np.empty((heads, group, padded), np.float32)
+            for t in range(0, padded, 4):
+                a, b, c, e = slots[t], slots[t + 1], slots[t + 2], slots[t + 3]
                 for h in range(heads):
                     for g in range(group):
-                        dot = np.float32(0)
+                        w = x = y = z = np.float32(0)
                         for d in range(width):
-                            dot += query[row, h, g, d] * _widen(keys[slot, h, d])
-                        scores[h, g, t] = dot
+                            q = query[row, h, g, d]
+                            w += q * _widen(keys[a, h, d])
+                            x += q * _widen(keys[b, h, d])
+                            y += q * _widen(keys[c, h, d])
+                            z += q * _widen(keys[e, h, d])
+                        scores[h, g, t], scores[h, g, t + 1] = w, x
+                        scores[h, g, t + 2], scores[h, g, t + 3] = y, z
+            totals = np.empty((heads, group), np.float32)
             for h in range(heads):
                 for g in range(group):
-                    top = scores[h, g, 0]
+                    top, total = scores[h, g, 0], np.float32(0)
                     for t in range(count):
                         top = max(top, scores[h, g, t])
-                    total = np.float32(0)
                     for t in range(count):
-                        scores[h, g, t] = np.exp(scores[h, g, t] - top)
+                        scores[h, g, t] = _exp(scores[h, g, t] - top)
                         total += scores[h, g, t]
-                    for t in range(count):
-                        scores[h, g, t] /= total
+                    for t in range(count, padded):
+                        scores[h, g, t] = 0
+                    totals[h, g] = total
             sums = np.zeros((heads, group, width), np.float32)
-            for t in range(count):
-                slot = table[row, first + t]
+            for t in range(0, padded, 4):
+                a, b, c, e = slots[t], slots[t + 1], slots[t + 2], slots[t + 3]
                 for h in range(heads):
                     for g in range(group):
-                        weight = scores[h, g, t]
+                        w, x = scores[h, g, t], scores[h, g, t + 1]
+                        y, z = scores[h, g, t + 2], scores[h, g, t + 3]
                         for d in range(width):
-                            sums[h, g, d] += weight * _widen(values[slot, h, d])
+                            sums[h, g, d] += (
+                                w * _widen(values[a, h, d])
+                                + x * _widen(values[b, h, d])
+                                + y * _widen(values[c, h, d])
+                                + z * _widen(values[e, h, d])
+                            )
             for h in range(heads):
                 for g in range(group):
                     for d in range(width):
-                        out[row, h, g, d] = sums[h, g, d]
+                        out[row, h, g, d] = sums[h, g, d] / totals[h, g]
 
     return kernel

@@ -14,7 +14,7 @@ from thinktwice.lm.hardware import fast_dtype, free_memory
 
 PACKED_DTYPE = torch.bfloat16  # A plain product in this repacks its weights every time.
 WORTH_PACKING = 4  # Passes. A shorter job would not earn back the copy.
-FEW_ROWS = 64
+FEW_ROWS, MANY_ROWS = 64, 256
 
 
 @contextmanager
@@ -37,20 +37,25 @@ def fast_matmul(model: Any, dtype: torch.dtype, passes: int) -> Iterator[None]:
             bias = None if layer.bias is None else layer.bias.to(dtype)
             if pack:
                 weight = torch.ops.mkldnn._reorder_linear_weight(weight, 64)
-            product = _packed_linear if pack else _float_linear
+            product = _onednn_linear if pack else _float_linear
             vars(layer)["forward"] = functools.partial(product, weight, bias)
             undo.callback(delattr, layer, "forward")
         yield
 
 
-def _packed_linear(weight: Tensor, bias: Tensor | None, x: Tensor) -> Tensor:
+def _onednn_linear(weight: Tensor, bias: Tensor | None, x: Tensor) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(x.to(weight.dtype), weight, bias, "none", [], "")
 
 
 def _float_linear(weight: Tensor, bias: Tensor | None, x: Tensor) -> Tensor:
-    """With few rows, BLAS reads the weights twice as fast if they are its left operand."""
+    """oneDNN is quickest for a middling number of rows, and BLAS for many.
+
+    With few, BLAS reads the weights twice as fast if they are its left operand.
+    """
     width = x.shape[-1]
     rows = x.numel() // width
+    if FEW_ROWS <= rows < MANY_ROWS and torch.backends.mkldnn.is_available():
+        return _onednn_linear(weight, bias, x)
     if rows >= FEW_ROWS:
         return F.linear(x, weight, bias)
     columns = x.reshape(rows, width).T
