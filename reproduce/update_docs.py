@@ -1,5 +1,6 @@
 """Rewrite the tables of results in the README and the docs from the recorded runs."""
 
+import json
 import math
 import re
 from pathlib import Path
@@ -48,7 +49,22 @@ def s2a_forms() -> str:
     return markdown(["accuracy when the prompt", "n", *arms], rows)
 
 
-BLOCKS = {"README.md": {"claims": claims}, "docs/methods.md": {"s2a-forms": s2a_forms}}
+def commands() -> str:
+    timed = json.loads((ROOT / "benchmarks/results/commands.json").read_bytes())
+    rows = [
+        [f"`thinktwice` {name}", f"{row['seconds']:.1f} s", f"{row['peak_memory_gb']:.1f} GB"]
+        for name, row in timed.items()
+    ]
+    stages = sum(stage["seconds"] for stage in RunFolder(QUICK).manifest["stages"].values())
+    rows.append(["The stages of the recorded quick run, from its manifest", f"{stages:.0f} s", ""])
+    return markdown(["command", "time", "peak memory"], rows)
+
+
+BLOCKS = {
+    "README.md": {"claims": claims},
+    "docs/methods.md": {"s2a-forms": s2a_forms},
+    "docs/performance.md": {"commands": commands},
+}
 
 
 def updated(page: str) -> str:
