@@ -22,7 +22,7 @@ def claims() -> str:
     rows = [
         [
             f"`{row.claim.name}`",
-            row.case.label,
+            row.label,
             row.claim.unit.phrase(row.interval).replace("95% interval ", ""),
             "" if math.isnan(row.paper) else row.claim.unit.number(row.paper),
             row.verdict,

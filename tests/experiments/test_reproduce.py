@@ -143,6 +143,8 @@ def test_the_recorded_report_rebuilds_without_torch(tmp_path):
     rebuilt = pd.read_csv(tmp_path / "claims.csv")
     pd.testing.assert_frame_equal(rebuilt, pd.read_csv(recorded / "claims.csv"), atol=1e-4)
     assert set(ledger(recorded).claim) >= SIX
+    for text in (done.stdout, (tmp_path / "index.html").read_text()):
+        assert "big-cities (suggests-wrong only)" in text
 
 
 def test_telemetry_is_off_by_default():

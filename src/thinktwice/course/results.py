@@ -34,7 +34,7 @@ def _ledger_row(finding: Finding) -> dict[str, str]:
     claim, published = finding.claim, not math.isnan(finding.paper)
     return {
         "claim": f"{claim.statement} ({claim.name})",
-        "on": finding.case.label if finding.case else "",
+        "on": finding.label,
         "ours": claim.unit.phrase(finding.interval) if finding.interval.n else "",
         "the paper's": f"{claim.unit.number(finding.paper)}, {finding.source}" if published else "",
         "verdict": finding.verdict,

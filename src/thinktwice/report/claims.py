@@ -38,6 +38,15 @@ class Finding:
         return self.case is not None and self.case.primary
 
     @property
+    def scope(self) -> str:
+        scope = self.claim.scope(self.case) if self.case else ""
+        return f" ({scope})" if scope else ""
+
+    @property
+    def label(self) -> str:
+        return self.case.label + self.scope if self.case else ""
+
+    @property
     def source(self) -> Setting | None:
         papers = self.study.papers
         if not papers:
@@ -53,7 +62,7 @@ class Finding:
         return bool(self.case and self.source and self.source.is_that_of(self.case))
 
     def sentence(self) -> str:
-        claim, where = self.claim, f", {self.case.label}" if self.case else ""
+        claim, where = self.claim, f", {self.label}" if self.case else ""
         if self.verdict == NOT_RUN:
             return f"{claim.name}{where}: {NOT_RUN}"
         line = f"{claim.name}{where}: {self.verdict}, {claim.unit.phrase(self.interval)}"

@@ -74,7 +74,7 @@ def _draw_block(axes: Axes, rows: Sequence[Finding]) -> None:
             numbers += f"  [{unit.number(interval.low)}, {unit.number(interval.high)}]"
 
         start, end = (0.12 - _LEFT) / _PLOT, 1.05
-        where = f"{plain(row.case.label if row.case else '', 46)}, n = {interval.n}"
+        where = f"{plain(row.label, 60)}, n = {interval.n}"
         axes.text(start, y - 0.03, plain(row.claim.statement), transform=beside, size=10)
         axes.text(start, y + 0.34, where, transform=beside, size=8, color=MUTED)
         axes.text(

@@ -58,6 +58,8 @@ class Claim:
     paper: Callable[[Setting], float] | None = None
     # A further condition for `reproduced`.
     provided: Callable[[Case], bool] | None = None
+    # Says so if the claim covers only a part of the case.
+    scope: Callable[[Case], str] = lambda case: ""
     # Ablations are listed only where they ran, and stay out of the overview figure.
     headline: bool = True
 

@@ -39,6 +39,14 @@ def pooled(case: Case) -> pd.DataFrame:
     return rows[chosen if (chosen & oracle).any() else chosen | oracle]
 
 
+def scope(case: Case) -> str:
+    """The paper pools every form, so a headline on fewer has to say which."""
+    chosen = case.settings.get("headline_forms")
+    if not chosen or set(chosen) >= set(case.settings.get("forms") or chosen):
+        return ""
+    return f"{', '.join(chosen)} only"
+
+
 def gain(rows: pd.DataFrame, among: pd.DataFrame) -> Interval:
     return metrics.difference(rows, where(among, arm="baseline"), "right")
 
@@ -108,6 +116,7 @@ STUDY = Study(
             Unit.POINTS,
             lambda case: gain(where(pooled(case), arm="s2a"), pooled(case)),
             paper=published_gain,
+            scope=scope,
         ),
         Claim(
             "s2a.gap_recovered",
@@ -116,6 +125,7 @@ STUDY = Study(
             Unit.FRACTION,
             gap_recovered,
             paper=lambda paper: published_gain(paper) / published_gain(paper, "Oracle"),
+            scope=scope,
         ),
     ),
 )

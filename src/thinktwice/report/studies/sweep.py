@@ -71,7 +71,7 @@ def charts(case: Case) -> Iterator[Chart]:
         }
         for key, cell in summaries.groups(case.results, CELL)
     ).sort_values("temperature", kind="stable")
-    axes = {"temperature": "Temperature", "diversity": "Distinct answers per question"}
+    axes = {"temperature": "Temperature", "diversity": "Distinct finished answers per question"}
     yield Chart(
         "samplers",
         "What does heat cost each sampler?",
