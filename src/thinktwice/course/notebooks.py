@@ -123,7 +123,7 @@ def _state_cost(notebook: NotebookNode) -> None:
     """The last cell measures time and memory, and a reader wants them at the top."""
     for output in (output for cell in code_cells(notebook)[-1:] for output in cell.outputs):
         if measured := output.get("data", {}).get("text/plain", "").partition(COST)[2]:
-            line = f"**Cost.** Recorded on the last full run:{measured}"
+            line = f"**Cost.** Recorded, less any work that the run folder held already:{measured}"
             top = notebook.cells[0]
             top.source = re.sub(r"(?m)^\*\*Cost\.\*\*.*$", lambda _: line, top.source)  # noqa: B023
 
