@@ -94,6 +94,8 @@ class Cell:
     def _spawn(self, command: list[Any], log: Path) -> int:
         threads = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
         environment = os.environ | dict.fromkeys(threads, str(self.threads))
+        # Importing thinktwice set this here. Our worker sets it again, and peers keep their own.
+        environment.pop("GOMP_SPINCOUNT", None)
         environment |= {"HF_HUB_DISABLE_TELEMETRY": "1", "CUDA_VISIBLE_DEVICES": ""}
         with log.open("w") as file:
             process = subprocess.Popen(

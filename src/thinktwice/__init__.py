@@ -16,6 +16,10 @@ if TYPE_CHECKING:
 
 # TRL's trainers and the Hub client report their use unless told not to.
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+# By default torch's threads spin for milliseconds as they wait for each other, so one other busy
+# program slows a run many times over. This takes effect only if torch is not imported yet.
+if "OMP_WAIT_POLICY" not in os.environ:
+    os.environ.setdefault("GOMP_SPINCOUNT", "3000")
 
 __version__ = "0.1.0"
 __all__ = [

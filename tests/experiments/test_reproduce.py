@@ -162,3 +162,14 @@ def test_the_lessons_run_into_the_run_folder(tmp_path, monkeypatch):
     assert calls == [(ROOT / "notebooks", tmp_path, "smoke", 4)]
     with pytest.raises(SystemExit, match="a profile and a seed"):
         main(["reproduce", "--only", "score", "--notebooks"])
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [({}, "3000"), ({"GOMP_SPINCOUNT": "7"}, "7"), ({"OMP_WAIT_POLICY": "active"}, "None")],
+)
+def test_threads_spin_briefly_unless_the_user_says_otherwise(given, expected):
+    code = "import os, thinktwice; print(os.environ.get('GOMP_SPINCOUNT'))"
+    env = {k: v for k, v in OFFLINE.items() if k not in ("GOMP_SPINCOUNT", "OMP_WAIT_POLICY")}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=env | given, text=True)
+    assert printed.strip() == expected
