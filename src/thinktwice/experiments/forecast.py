@@ -37,7 +37,7 @@ def forecast(profile: Profile) -> Iterator[str]:
         yield f"{stem:<28}{model:<26}{case.task:<26}{minutes:>8.1f}{memory:>6.1f}"
     yield f"In all about {total:.0f} minutes and {peak:.0f} GB here, give or take a factor of two."
 
-    models = sorted({case.model for _, case in profile.cases()})
+    models = sorted(profile.models)
     missing = [model for model in models if not sources.is_downloaded(model)]
     downloads = [f"{model} ({2 * _parameters(model) / 1e9:.1f} GB)" for model in missing]
     benchmarks = sorted({case.task for _, case in profile.cases()} & set(BENCHMARKS))

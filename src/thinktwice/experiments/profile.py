@@ -42,6 +42,11 @@ class Profile:
         for experiment, cases in self.experiments.items():
             yield from ((f"{experiment}/{name}", case) for name, case in cases.items())
 
+    @property
+    def models(self) -> list[str]:
+        """Each model once, however many cases use it."""
+        return list(dict.fromkeys(case.model for _, case in self.cases()))
+
     def settings(self) -> dict[str, Any]:
         """Every setting, defaults included, for the manifest."""
         experiments = {

@@ -24,9 +24,9 @@ def reproduce(
     plan = load_profile(profile, only, overrides)
     folder = Path(out or Path("runs") / plan.name)
     # Names are checked first, since torch and transformers take seconds to import.
-    for _, case in plan.cases():
-        sources.check_model(case.model)
-    tasks = {case.task: load_task(case.task) for _, case in plan.cases()}
+    for model in plan.models:
+        sources.check_model(model)
+    tasks = {name: load_task(name) for name in dict.fromkeys(c.task for _, c in plan.cases())}
     _run(plan, tasks, folder, say)
     say(f"Report: {report.build_report(folder)}")
     return folder
@@ -48,10 +48,8 @@ def _run(plan: Profile, tasks: dict[str, Task], folder: Path, say: Callable[[str
     for _, case in plan.cases():
         preflight.check_case(case, trial(case, Workspace(), weights=False))
     with Run.open(folder, plan.settings(), studies.environment()) as run:
-        for _, case in plan.cases():
-            run.note_source(
-                "models", sources.public_name(case.model), sources.fingerprint(case.model)
-            )
+        for model in plan.models:
+            run.note_source("models", sources.public_name(model), sources.fingerprint(model))
         for task in tasks.values():
             run.note_source("data", task.name, dict(task.checksums))
         for experiment, cases in plan.experiments.items():

@@ -1,7 +1,7 @@
 """`thinktwice eval`: one method, on the user's model and questions."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from thinktwice.errors import ThinktwiceError, unknown
 from thinktwice.experiments.profile import Shared
@@ -75,22 +75,13 @@ def evaluate(
 
     from thinktwice.experiments import answering, preflight, studies
     from thinktwice.experiments.trial import Records, Trial
-    from thinktwice.runs.workspace import Workspace
 
     checked = Trial(loader(model, dtype, weights=False), task, asked, split, limit, seed)
     preflight.check_questions(checked.solver, checked.problems, chosen)
     if isinstance(chosen, PIK):
         answering.check_p_ik(checked, chosen)
-    recorded: dict[str, Any] = {
-        "command": "eval",
-        "method": method,
-        "model": name,
-        "data": task.name,
-    }
-    recorded |= shared.model_dump() | {"split": split, "limit": limit}
-    recorded |= {"settings": chosen.model_dump(), "prompting": asked.model_dump()}
-    with open_run(out, recorded, model, checked) as run:
-        work = Workspace(run.work_dir("eval"))
-        trial = Trial(loader(model, dtype), task, asked, split, limit, seed, work, for_user=True)
+    recorded = {"command": "eval", "method": method, "model": name, **shared.model_dump()}
+    recorded |= {"split": split, "limit": limit, "settings": chosen.model_dump()}
+    with open_run(out, recorded, model, checked) as (run, trial):
         studies.store(run, "eval", lambda: Records(answering.METHODS[method](trial, chosen)))
     return Result.of(out)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from thinktwice.grading import Kind
 from thinktwice.lm import sources
 from thinktwice.runs import Run
+from thinktwice.runs.workspace import Workspace
 from thinktwice.settings import Settings
 from thinktwice.tasks import Problem, Task, load_task
 from thinktwice.tasks.task import Grader
@@ -90,20 +91,23 @@ def loader(model: "str | Path | LM", dtype: str, weights: bool = True) -> "Calla
 
 @contextmanager
 def open_run(
-    out: str | Path, settings: dict[str, Any], model: "str | Path | LM", checked: "Trial"
-) -> Iterator[Run]:
-    """Open the folder, unless its work was done with other weights, questions or grading."""
+    out: str | Path, asked: dict[str, Any], model: "str | Path | LM", checked: "Trial"
+) -> Iterator[tuple[Run, "Trial"]]:
+    """Open the folder, unless its work was done with other weights, questions or grading.
+
+    Yields the run, and the trial that was checked, now with weights and a place for its work.
+    """
     from thinktwice.experiments.studies import environment
 
-    named = isinstance(model, str | Path)
+    task, named = checked.task, isinstance(model, str | Path)
+    settings = {**asked, "data": task.name, "prompting": checked.prompting.model_dump()}
     with Run.open(out, settings, environment()) as run:
         weights = sources.fingerprint(str(model)) if named else _weights_digest(model)
-        run.note_source("models", settings["model"], weights)
-        run.note_source(
-            "data", checked.task.name, dict(checked.task.checksums) or _digest(_contents(checked))
-        )
-        run.note_source("data", "grader", _grader_digest(checked.task))
-        yield run
+        run.note_source("models", asked["model"], weights)
+        run.note_source("data", task.name, dict(task.checksums) or _digest(_contents(checked)))
+        run.note_source("data", "grader", _grader_digest(task))
+        work = Workspace(run.work_dir(asked["command"]))
+        yield run, replace(checked, load=loader(model, asked["dtype"]), work=work, for_user=True)
 
 
 def _contents(trial: "Trial") -> Iterator[object]:

@@ -79,23 +79,12 @@ def train(
 
     from thinktwice.experiments import preflight, studies
     from thinktwice.experiments.trial import Trial
-    from thinktwice.runs.workspace import Workspace
 
     checked = Trial(loader(model, dtype, weights=False), task, asked, "test", held_out, seed)
     preflight.check_case(case, checked)
-    recorded: dict[str, Any] = {
-        "command": "train",
-        "method": method,
-        "model": name,
-        "data": task.name,
-    }
-    recorded |= shared.model_dump() | {"limit": limit, "held_out": held_out}
-    recorded |= {"settings": chosen.model_dump(), "prompting": asked.model_dump()}
-    with open_run(out, recorded, model, checked) as run:
-        work = Workspace(run.work_dir("train"))
-        trial = Trial(
-            loader(model, dtype), task, asked, "test", held_out, seed, work, for_user=True
-        )
+    recorded = {"command": "train", "method": method, "model": name, **shared.model_dump()}
+    recorded |= {"limit": limit, "held_out": held_out, "settings": chosen.model_dump()}
+    with open_run(out, recorded, model, checked) as (run, trial):
         studies.store(run, "train", lambda: _saved(studies.STUDIES[case.study](case, trial), run))
     return Result.of(out)
 
