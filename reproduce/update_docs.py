@@ -1,16 +1,32 @@
-"""Rewrite the tables of results in the README and the docs from the recorded runs."""
+"""Rewrite the results and figures in the README and the docs from the recorded runs.
 
+A page marks each place with `<!-- KIND ARGUMENTS -->` and `<!-- end -->`. The kinds are the
+functions in `BLOCKS`.
+"""
+
+import functools
 import json
 import math
 import re
+import shlex
+from fnmatch import fnmatch
 from pathlib import Path
 
-from thinktwice.report import tables
+from thinktwice import report
+from thinktwice.report import formats
 from thinktwice.report.contents import Contents
+from thinktwice.report.style import render
 from thinktwice.runs import RunFolder
 
 ROOT = Path(__file__).parents[1]
-QUICK = ROOT / "reproduce/results/quick"
+RESULTS = ROOT / "reproduce/results"
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FIGURE = re.compile(r"\]\((?:docs/)?figures/(\w+)/([\w-]+)\.png\)")
+
+
+@functools.cache
+def contents(run: str) -> Contents:
+    return Contents(RunFolder(RESULTS / run))
 
 
 def markdown(header: list[str], rows: list[list[str]]) -> str:
@@ -18,35 +34,40 @@ def markdown(header: list[str], rows: list[list[str]]) -> str:
     return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
 
 
-def claims() -> str:
+def ledger(run: str, which: str) -> str:
+    """A chapter's rows of the ledger, or with `headlines` the primary ones of every chapter."""
     rows = [
         [
-            f"`{row.claim.name}`",
+            f"`{row.claim.name}`" + " ★" * (row.primary and which != "headlines"),
             row.label,
-            row.claim.unit.phrase(row.interval).replace("95% interval ", ""),
+            row.claim.unit.phrase(row.interval).replace("95% interval ", "") * bool(row.interval.n),
             "" if math.isnan(row.paper) else row.claim.unit.number(row.paper),
             row.verdict,
         ]
-        for row in Contents(RunFolder(QUICK)).findings
-        if row.primary
+        for row in contents(run).findings
+        if (row.primary and row.claim.headline and which == "headlines")
+        or row.study.experiment == which
     ]
-    return markdown(
-        ["claim", "model and task", "ours (95% interval)", "the paper's", "verdict"], rows
-    )
+    header = ["claim", "model and task", "ours (95% interval)", "the paper's", "verdict"]
+    return markdown(header, rows)
 
 
-def s2a_forms() -> str:
-    frame = tables(QUICK, "s2a")["s2a-s2a-forms"]
-    arms = ["baseline", "oracle", "s2a"]
-    rows = [
-        [
-            form,
-            str(group["n"].max()),
-            *(f"{x:.1f}%" for x in group.set_index("arm")["right_pct"][arms]),
-        ]
-        for form, group in frame.groupby("form")
+def table(run: str, pattern: str, *columns: str) -> str:
+    """Some columns of the tables whose names match, stacked. `case` says whose each row is."""
+    import pandas as pd
+
+    frames = [
+        made.frame.assign(case=section.case.label)
+        for section in contents(run).sections
+        if fnmatch(section.slug, pattern.rpartition("/")[0])
+        for made in section.tables
+        if made.name == f"{section.slug}-{pattern.rpartition('/')[2]}"
     ]
-    return markdown(["accuracy when the prompt", "n", *arms], rows)
+    frame = pd.concat(frames)
+    shown = [name + end for name in columns for end in ("", "_low", "_high") if name + end in frame]
+    if missing := set(columns) - set(shown):
+        raise SystemExit(f"{pattern} has no column {min(missing)}. It has: {', '.join(frame)}.")
+    return formats.to_markdown(frame[shown], "").strip()
 
 
 def commands() -> str:
@@ -55,28 +76,33 @@ def commands() -> str:
         [f"`thinktwice` {name}", f"{row['seconds']:.1f} s", f"{row['peak_memory_gb']:.1f} GB"]
         for name, row in timed.items()
     ]
-    stages = sum(stage["seconds"] for stage in RunFolder(QUICK).manifest["stages"].values())
+    stages = sum(stage["seconds"] for stage in contents("quick").run.manifest["stages"].values())
     rows.append(["The stages of the recorded quick run, from its manifest", f"{stages:.0f} s", ""])
     return markdown(["command", "time", "peak memory"], rows)
 
 
-BLOCKS = {
-    "README.md": {"claims": claims},
-    "docs/methods.md": {"s2a-forms": s2a_forms},
-    "docs/performance.md": {"commands": commands},
-}
+BLOCKS = {"ledger": ledger, "table": table, "commands": commands}
 
 
-def updated(page: str) -> str:
-    text = (ROOT / page).read_text(encoding="utf-8")
-    for name, make in BLOCKS[page].items():
-        before, _, after = re.split(
-            f"(<!-- {name}:start -->.*<!-- {name}:end -->)", text, flags=re.S
-        )
-        text = f"{before}<!-- {name}:start -->\n{make()}\n<!-- {name}:end -->{after}"
-    return text
+def updated(page: Path) -> str:
+    def block(marked: re.Match[str]) -> str:
+        made = BLOCKS[marked["kind"]](*shlex.split(marked["arguments"]))
+        return f"{marked['start']}\n\n{made}\n\n<!-- end -->"
+
+    start = rf"(?P<start><!-- (?P<kind>{'|'.join(BLOCKS)}) (?P<arguments>[^\n]*?)-->)"
+    return re.sub(f"{start}.*?<!-- end -->", block, page.read_text(encoding="utf-8"), flags=re.S)
+
+
+def figures_shown() -> set[tuple[str, str]]:
+    """The run and the name of each figure that a page links to as `figures/RUN/NAME.png`."""
+    return {found for page in PAGES for found in FIGURE.findall(page.read_text(encoding="utf-8"))}
 
 
 if __name__ == "__main__":
-    for page in BLOCKS:
-        (ROOT / page).write_text(updated(page), encoding="utf-8")
+    for page in PAGES:
+        page.write_text(updated(page), encoding="utf-8")
+    drawn = functools.cache(lambda run: report.figures(RESULTS / run))
+    for run, name in figures_shown():
+        path = ROOT / f"docs/figures/{run}/{name}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(render(drawn(run)[name], "png"))

@@ -12,16 +12,16 @@ from thinktwice.experiments.profile import load_profile
 
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 RESULTS = runpy.run_path(str(ROOT / "reproduce/update_docs.py"))
-PAGES = sorted([ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
+PAGES = RESULTS["PAGES"]
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), flags=re.S)
 
 
-@pytest.mark.parametrize("page", RESULTS["BLOCKS"])
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_results_match_the_records(page):
-    assert (ROOT / page).read_text() == RESULTS["updated"](page)
+    assert page.read_text() == RESULTS["updated"](page)
 
 
 @pytest.mark.parametrize("model", ["pocket", pytest.param(SMOL, marks=pytest.mark.full)])

@@ -103,7 +103,7 @@ def evaluate(
         question_column: The column that holds the questions, if it is not "question".
         answer_column: The column that holds the answers, if it is not "answer".
         seed: Fixes the order of the questions and every sample.
-        dtype: auto, float32, bfloat16 or float16.
+        dtype: auto, float32, bfloat16, float16 or int16.
     """
     from thinktwice.experiments.user_eval import evaluate
 
@@ -143,7 +143,7 @@ def train(
         question_column: The column that holds the questions, if it is not "question".
         answer_column: The column that holds the answers, if it is not "answer".
         seed: Fixes the order of the questions, every sample and the training.
-        dtype: auto, float32, bfloat16 or float16.
+        dtype: auto, float32, bfloat16, float16 or int16.
     """
     from thinktwice.experiments.user_train import train
 

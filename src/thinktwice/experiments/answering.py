@@ -6,10 +6,10 @@ from typing import Any
 import torch
 
 from thinktwice.errors import ThinktwiceError
-from thinktwice.experiments.attention import arm_rows
+from thinktwice.experiments.attention.rewriting import arm_rows
 from thinktwice.experiments.correction import attempt_rows
-from thinktwice.experiments.sampling import greedy_rows, vote_row
-from thinktwice.experiments.self_knowledge import sample_labels
+from thinktwice.experiments.sampling.votes import greedy_rows, vote_row
+from thinktwice.experiments.self_knowledge.predicting import sample_labels
 from thinktwice.experiments.trial import Trial
 from thinktwice.lm import Sampler
 from thinktwice.methods import p_ik, p_true

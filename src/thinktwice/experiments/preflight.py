@@ -1,11 +1,10 @@
 """Fail now on what would fail after long work. A trial's model need have no weights here."""
 
 from collections.abc import Callable
+from typing import Any
 
 from thinktwice import grading
 from thinktwice.errors import ThinktwiceError
-from thinktwice.experiments.attention import misleading_problems
-from thinktwice.experiments.cases import Case, PIKCase, PTrueCase, S2ACase, SCoReCase, ScPOCase
 from thinktwice.experiments.trial import Trial
 from thinktwice.lm import LocalLM, Prompt
 from thinktwice.lm.hardware import best_device, free_memory
@@ -18,24 +17,14 @@ from thinktwice.training.settings import Training
 LONGEST = 50  # Encoding every prompt would take as long as a small run, and the longest decide.
 
 
-def check_case(case: Case, trial: Trial) -> None:
-    solver, problems = trial.solver, trial.problems
-    if isinstance(case, S2ACase):
-        problems = misleading_problems(case, trial)
-    if isinstance(case, PIKCase | ScPOCase | SCoReCase):
-        learned = solver.problems("train", case.train_questions, trial.seed)
-        if not isinstance(case, ScPOCase) or case.method.pairs_from == "labels":
-            require_labels(trial.task, learned, "This method")
-        if isinstance(case, PIKCase):
-            require_labels(trial.task, problems, "Testing P(IK)")
-        if case.trains_model:
-            _check_memory(solver.local, case.method.training)
-        problems = problems + learned
-    if isinstance(case, PTrueCase) and "few-shot" in case.conditions:
-        shots = solver.problems("train", case.method.shots, trial.seed)
-        require_labels(trial.task, shots, "Few-shot P(True)")
-        _check_judging(solver, problems, case.method, shots)
-    check_questions(solver, problems, getattr(case, "method", None))
+def check_training(case: Any, trial: Trial, needs_labels: bool) -> None:
+    """For a case that learns from `train_questions` with a `method`."""
+    learned = trial.solver.problems("train", case.train_questions, trial.seed)
+    if needs_labels:
+        require_labels(trial.task, learned, "This method")
+    if case.trains_model:
+        check_memory(trial.solver.local, case.method.training)
+    check_questions(trial.solver, trial.problems + learned, case.method)
 
 
 def check_questions(solver: Solver, problems: list[Problem], method: object) -> None:
@@ -45,15 +34,15 @@ def check_questions(solver: Solver, problems: list[Problem], method: object) -> 
     if isinstance(method, Retrying):
         bridge = lm.chat.bridge(layout.follow_up(method.correction))
         reserve += (method.attempts - 1) * (layout.max_tokens + len(bridge))
-    _check_fit(solver, problems, layout.prompt, reserve)
+    check_fit(solver, problems, layout.prompt, reserve)
     if isinstance(method, PTrue):
-        _check_judging(solver, problems, method, [])
+        check_judging(solver, problems, method, [])
     if isinstance(method, S2A):
         wording = s2a.wording_of(method)
-        _check_fit(solver, problems, lambda q: s2a.rewrite_prompt(lm, q, wording, method.few_shot))
+        check_fit(solver, problems, lambda q: s2a.rewrite_prompt(lm, q, wording, method.few_shot))
 
 
-def _check_judging(
+def check_judging(
     solver: Solver, problems: list[Problem], method: PTrue, shots: list[Problem]
 ) -> None:
     """The answers are not drawn yet, so each is given all the room that it could take."""
@@ -64,10 +53,10 @@ def _check_judging(
     examples = [blank(shot.question)._replace(true=True) for shot in shots]
     answers = (1 + len(shots)) * (1 + method.samples) * solver.format.max_tokens
     shown = examples or p_true.FIXED_EXAMPLES
-    _check_fit(solver, problems, lambda q: p_true.write_prompt(blank(q), shown), answers + 2)
+    check_fit(solver, problems, lambda q: p_true.write_prompt(blank(q), shown), answers + 2)
 
 
-def _check_fit(
+def check_fit(
     solver: Solver, problems: list[Problem], write: Callable[[str], Prompt], reserve: int = 1
 ) -> None:
     lm = solver.lm
@@ -82,7 +71,7 @@ def _check_fit(
             )
 
 
-def _check_memory(lm: LocalLM, training: Training) -> None:
+def check_memory(lm: LocalLM, training: Training) -> None:
     """Each trained weight takes 16 bytes: itself, its gradient and Adam's two moments."""
     needed, free = 16 * lm.model.num_parameters(), free_memory(best_device())
     if not training.lora_rank and needed > free:

@@ -1,5 +1,6 @@
 """Read a profile: which cases to run, and with what settings."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +11,11 @@ from pydantic import Field, field_validator
 
 from thinktwice.errors import ThinktwiceError, unknown
 from thinktwice.experiments.cases import EXPERIMENTS, Case
+from thinktwice.lm.precisions import PRECISIONS
 from thinktwice.settings import Settings, explained, overlay
 
 PROFILES = Path(__file__).parent / "profiles"
-DTYPES = ("auto", "float32", "bfloat16", "float16")
+DTYPES = ("auto", *PRECISIONS)
 
 
 class Shared(Settings):
@@ -45,19 +47,19 @@ class Profile:
     @property
     def models(self) -> list[str]:
         """Each model once, however many cases use it."""
-        return list(dict.fromkeys(case.model for _, case in self.cases()))
+        return list(dict.fromkeys(model for _, case in self.cases() for model in case.models))
+
+    @property
+    def tasks(self) -> list[str]:
+        return list(dict.fromkeys(task for _, case in self.cases() for task in case.tasks))
 
     def settings(self) -> dict[str, Any]:
         """Every setting, defaults included, for the manifest."""
-        experiments = {
-            experiment: {name: case.model_dump() for name, case in cases.items()}
-            for experiment, cases in self.experiments.items()
-        }
-        return {"profile": self.name, **self.shared.model_dump(), "experiments": experiments}
+        return {"profile": self.name, **self.shared.model_dump(), "experiments": self.experiments}
 
 
 def profile_names() -> list[str]:
-    return sorted(path.stem for path in PROFILES.glob("*.yaml"))
+    return sorted(path.stem for path in PROFILES.glob("[a-z]*"))
 
 
 def load_profile(
@@ -97,7 +99,10 @@ def nest(path: Sequence[str], value: Any) -> Any:
 
 
 def _read(source: str, seen: tuple[Path, ...] = ()) -> dict[str, Any]:
-    path = PROFILES / f"{source}.yaml" if source in profile_names() else Path(source).expanduser()
+    built_in = source in profile_names()
+    path = next(PROFILES.glob(f"{source}*")) if built_in else Path(source).expanduser()
+    if built_in and path.is_dir():  # A long profile has a file for each chapter.
+        return functools.reduce(overlay, (_read(str(part)) for part in sorted(path.iterdir())))
     if not path.is_file():
         if path.suffix:
             raise ThinktwiceError(f"There is no profile file {source}.")

@@ -1,17 +1,18 @@
 """What a study is given to work with, and the rows that it writes."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from thinktwice.errors import ThinktwiceError
-from thinktwice.lm import LM
+from thinktwice.lm import LM, load
 from thinktwice.methods.settings import Prompting
 from thinktwice.methods.solver import Attempt, Solver, is_labelled
 from thinktwice.runs import Row
 from thinktwice.runs.workspace import Workspace
-from thinktwice.tasks import Problem, Task
+from thinktwice.tasks import Problem, Task, load_task
 
 TRANSCRIPTS = 20  # Questions of an embedded task whose text is kept.
 
@@ -20,6 +21,14 @@ class Records(NamedTuple):
     results: list[Row]
     training: Sequence[Row] = ()
     trained: Any = None  # The model, for a user to keep.
+
+
+class Procedure(NamedTuple):
+    """How a study runs. Both functions take its case and a trial."""
+
+    run: Callable[[Any, "Trial"], Records]
+    # Runs before any long work, on a model that may have no weights.
+    check: Callable[[Any, "Trial"], None] | None = None
 
 
 @dataclass
@@ -32,10 +41,17 @@ class Trial:
     seed: int
     work: Workspace = field(default_factory=Workspace)
     for_user: bool = False  # A user's run keeps all its text.
+    load_other: Callable[[str], LM] = load  # For the case's other models, such as a judge.
 
     @cached_property
     def solver(self) -> Solver:
         return Solver(self.load(), self.task, self.prompting)
+
+    def on(self, task: str, **changes: Any) -> "Trial":
+        """The same model, as it is now, on another task."""
+        lm, other = self.solver.lm, load_task(task)
+        work = self.work / f"on-{Path(other.name).name}"
+        return replace(self, **{"load": lambda: lm, "task": other, "work": work} | changes)
 
     def training_runs(self, count: int) -> Iterator[tuple[int, Solver]]:
         """A seed and an untrained model for each run. Only one model is in memory at a time."""

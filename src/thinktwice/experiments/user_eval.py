@@ -81,7 +81,7 @@ def evaluate(
     if isinstance(chosen, PIK):
         answering.check_p_ik(checked, chosen)
     recorded = {"command": "eval", "method": method, "model": name, **shared.model_dump()}
-    recorded |= {"split": split, "limit": limit, "settings": chosen.model_dump()}
+    recorded |= {"split": split, "limit": limit, "settings": chosen}
     with open_run(out, recorded, model, checked) as (run, trial):
         studies.store(run, "eval", lambda: Records(answering.METHODS[method](trial, chosen)))
     return Result.of(out)

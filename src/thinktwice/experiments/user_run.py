@@ -100,7 +100,7 @@ def open_run(
     from thinktwice.experiments.studies import environment
 
     task, named = checked.task, isinstance(model, str | Path)
-    settings = {**asked, "data": task.name, "prompting": checked.prompting.model_dump()}
+    settings = {**asked, "data": task.name, "prompting": checked.prompting}
     with Run.open(out, settings, environment()) as run:
         weights = sources.fingerprint(str(model)) if named else _weights_digest(model)
         run.note_source("models", asked["model"], weights)

@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from thinktwice.errors import ThinktwiceError, unknown
-from thinktwice.experiments.cases import PIKCase, SCoReCase, ScPOCase
+from thinktwice.experiments.cases.score import SCoReCase
+from thinktwice.experiments.cases.scpo import ScPOCase
+from thinktwice.experiments.cases.self_knowledge import PIKCase
 from thinktwice.experiments.profile import Shared, load_profile
 from thinktwice.experiments.user_run import (
     Data,
@@ -77,15 +79,17 @@ def train(
     count = limit or (GENERATED if task.embedded else len(task.problems("train")))
     case = study(model=name, task=task.name, train_questions=count, method=chosen, prompting=asked)
 
-    from thinktwice.experiments import preflight, studies
+    from thinktwice.experiments import studies
     from thinktwice.experiments.trial import Trial
 
     checked = Trial(loader(model, dtype, weights=False), task, asked, "test", held_out, seed)
-    preflight.check_case(case, checked)
+    studies.check(case, checked)
     recorded = {"command": "train", "method": method, "model": name, **shared.model_dump()}
-    recorded |= {"limit": limit, "held_out": held_out, "settings": chosen.model_dump()}
+    recorded |= {"limit": limit, "held_out": held_out, "settings": chosen}
     with open_run(out, recorded, model, checked) as (run, trial):
-        studies.store(run, "train", lambda: _saved(studies.STUDIES[case.study](case, trial), run))
+        studies.store(
+            run, "train", lambda: _saved(studies.STUDIES[case.study].run(case, trial), run)
+        )
     return Result.of(out)
 
 
@@ -108,7 +112,7 @@ def _train_pocket(out: str | Path, settings: Options, seed: int) -> Result:
         "command": "train",
         "method": POCKET,
         "seed": seed,
-        "settings": training.model_dump(),
+        "settings": training,
     }
     with Run.open(out, recorded, studies.environment()) as run:
 

@@ -7,8 +7,10 @@ import psutil
 import torch
 
 from thinktwice.errors import ThinktwiceError, unknown
+from thinktwice.lm.precisions import PRECISIONS
 
-DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+# With int16 the weights stay in float32, and only the large products are rounded.
+DTYPES = {name: getattr(torch, name.replace("int16", "float32")) for name in PRECISIONS}
 
 
 def best_device() -> torch.device:
@@ -39,13 +41,18 @@ def fast_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
-def resolve_dtype(name: str, device: torch.device) -> torch.dtype:
+def resolve_precision(name: str, device: torch.device) -> str:
+    """One of `PRECISIONS`."""
     name = str(name).removeprefix("torch.")
-    if name == "auto":
-        return fast_dtype(device)
+    vectors = torch.backends.cpu.get_cpu_capability() if device.type == "cpu" else None
+    if name == "auto":  # AVX-512 does float32 as quickly as AVX2 does int16.
+        name = str(fast_dtype(device)).removeprefix("torch.")
+        return "int16" if (name, vectors) == ("float32", "AVX2") else name
     if name not in DTYPES:
         raise unknown("dtype", name, ["auto", *DTYPES])
-    return DTYPES[name]
+    if name == "int16" and vectors not in ("AVX2", "AVX512"):
+        raise ThinktwiceError("dtype int16 needs a CPU with AVX2. Use auto or float32.")
+    return name
 
 
 def free_memory(device: torch.device) -> int:
@@ -65,5 +72,5 @@ def describe_hardware() -> dict[str, str | int]:
         "cpu_instructions": torch.backends.cpu.get_cpu_capability(),
         "threads": torch.get_num_threads(),
         "memory_gb": round(psutil.virtual_memory().total / 2**30),
-        "fast_dtype": str(fast_dtype(device)).removeprefix("torch."),
+        "fast_dtype": resolve_precision("auto", device),
     }

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from thinktwice.errors import ThinktwiceError
 from thinktwice.lm.chat import Chat, Prompt, Tokens, as_tokens
+from thinktwice.lm.memory import Memory
 from thinktwice.lm.requests import Job, Request, Sample, make_requests
 from thinktwice.lm.sampling import Sampler
 from thinktwice.progress import progress
@@ -22,6 +23,7 @@ class LM(ABC):
     chat: Chat
     context: int  # The most tokens that the model can see.
     vocabulary: int
+    memory: Memory | None = None  # Whatever changes the weights has to drop this.
 
     def sample(
         self,
@@ -51,8 +53,12 @@ class LM(ABC):
         max_tokens: int = 256,
         stop: str | Sequence[str] = (),
         seed: int = 0,
+        skip: int = 0,
     ) -> list[list[list[Sample]]]:
-        """Answer each prompt and then each follow-up, `n` times: [prompt][sample][turn]."""
+        """Answer each prompt and then each follow-up, `n` times: [prompt][sample][turn].
+
+        With `skip`, these are the samples that would have followed that many.
+        """
         for name, value in {"n": n, "max_tokens": max_tokens}.items():
             if not isinstance(value, Integral) or value < 1:
                 raise ThinktwiceError(f"{name} must be a whole number, 1 or more, not {value!r}.")
@@ -64,12 +70,15 @@ class LM(ABC):
         _check_list(follow_ups, "follow-up")
         bridges = tuple(self.chat.bridge(message) for message in follow_ups)
         earlier_turns = sum(max_tokens + len(bridge) for bridge in bridges)
-        groups = make_requests(self.encode(prompts, reserve=earlier_turns + 1), n, seed)
+        groups = make_requests(self.encode(prompts, reserve=earlier_turns + 1), n, seed, skip)
         if requests := [request for group in groups for request in group]:
             most = len(requests) * (len(bridges) + 1) * max_tokens
             with progress(most, "sampling", "token") as bar:
                 job = Job(self.chat, sampler, max_tokens, self.context, stops, bridges, bar.update)
-                self._generate(requests, job)
+                if self.memory:
+                    self.memory.generate(requests, job, self._generate)
+                else:
+                    self._generate(requests, job)
         return [[request.turns for request in group] for group in groups]
 
     def logprobs(
@@ -86,6 +95,8 @@ class LM(ABC):
         if len(starts) != len(ends):
             raise ThinktwiceError(f"Got {len(starts)} prompts but {len(ends)} completions.")
         self._check([start + end for start, end in zip(starts, ends, strict=True)], reserve=0)
+        if self.memory:
+            return self.memory.score(starts, ends, temperature, self._score)
         return self._score(starts, ends, temperature) if starts else []
 
     def choice_probs(

@@ -4,6 +4,8 @@ Torch would first copy each sequence's keys out of the pool, which costs more th
 """
 
 import functools
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numba
@@ -18,6 +20,16 @@ from thinktwice.lm.cache import Slots
 numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]
 
 
+@contextmanager
+def torch_threads() -> Iterator[int]:
+    """Give Numba as many threads as torch has."""
+    threads = torch.get_num_threads()
+    numba.set_num_threads(usable := min(threads, numba.config.NUMBA_NUM_THREADS))
+    yield usable
+    if torch.get_num_threads() != threads:  # Starting Numba's pool resets OpenMP's count.
+        torch.set_num_threads(threads)
+
+
 def decode_attention(
     query: Tensor, keys: Tensor, values: Tensor, table: Slots, lengths: Slots, window: int
 ) -> Tensor:
@@ -26,11 +38,9 @@ def decode_attention(
     grouped = query.float().reshape(rows, keys.shape[1], -1, width).contiguous()
     out = torch.empty_like(grouped)
     pools = [x.view(torch.uint16) if x.dtype == torch.bfloat16 else x for x in (keys, values)]
-    threads = torch.get_num_threads()
-    numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
-    kernel = _compile(*grouped.shape[1:])
-    kernel(grouped.numpy(), pools[0].numpy(), pools[1].numpy(), table, lengths, window, out.numpy())
-    torch.set_num_threads(threads)  # Starting Numba's pool resets OpenMP's count.
+    kernel, arrays = _compile(*grouped.shape[1:]), [x.numpy() for x in (grouped, *pools)]
+    with torch_threads():
+        kernel(*arrays, table, lengths, window, out.numpy())
     return out.view(rows, heads, width).to(query.dtype)
 
 

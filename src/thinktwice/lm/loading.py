@@ -13,7 +13,7 @@ from transformers.utils import logging
 
 from thinktwice.errors import ThinktwiceError
 from thinktwice.lm.faults import first_line
-from thinktwice.lm.hardware import resolve_device, resolve_dtype
+from thinktwice.lm.hardware import DTYPES, resolve_device, resolve_precision
 from thinktwice.lm.local import LocalLM
 from thinktwice.lm.sources import ADAPTER, POCKET, find_model, has_tokenizer, is_folder
 
@@ -28,18 +28,20 @@ def load(model: str | Path, dtype: str = "auto", device: str | None = None) -> L
     name = str(model)
     where = resolve_device(device)
     # The pocket model is too small for half precision to be any quicker.
-    precision = resolve_dtype("float32" if (name, dtype) == (POCKET, "auto") else dtype, where)
+    precision = resolve_precision("float32" if (name, dtype) == (POCKET, "auto") else dtype, where)
     folder = find_model(name)
     try:
         with _quiet():
-            network, tokenizer = _load_folder(folder, precision)
+            network, tokenizer = _load_folder(folder, DTYPES[precision])
         network = network.to(where).eval()
     except Exception as error:  # Each file format has a reader with exceptions of its own.
         reason = first_line(error)
         if "trust_remote_code" in str(error):
             reason = "It needs code from its repository, which is never run."
         raise ThinktwiceError(f"Cannot load {name!r}. {reason}") from error
-    return LocalLM(network, tokenizer, str(folder.resolve()) if is_folder(name) else name)
+    lm = LocalLM(network, tokenizer, str(folder.resolve()) if is_folder(name) else name)
+    lm.int16 = precision == "int16"
+    return lm
 
 
 def _load_folder(folder: Path, dtype: torch.dtype, above: tuple[Path, ...] = ()) -> tuple[Any, Any]:

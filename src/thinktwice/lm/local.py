@@ -13,7 +13,7 @@ from thinktwice.lm import fallback, scoring
 from thinktwice.lm.chat import Chat, Prompt, Tokens
 from thinktwice.lm.forward import PASS_TOKENS, shared_length, supports_trees, tree_mode
 from thinktwice.lm.interface import LM
-from thinktwice.lm.matmul import fast_matmul
+from thinktwice.lm.matmul import WORTH_ROUNDING, fast_matmul, integer_matmul
 from thinktwice.lm.requests import Job, Request
 from thinktwice.lm.sampling import check_numbers
 from thinktwice.lm.scheduler import Scheduler
@@ -29,6 +29,7 @@ class LocalLM(LM):
         self.source = source or model.name_or_path  # Where an adapter's base weights are found.
         self.name = public_name(self.source) if self.source else "the model"
         self.dtype = model.dtype  # Of the products. Trained weights are kept in float32.
+        self.int16 = False  # Whether large jobs round a float32 model's products to integers.
         config = model.config.get_text_config()
         ends = [model.generation_config.eos_token_id, getattr(config, "eos_token_id", None)]
         self.chat = Chat(
@@ -37,11 +38,16 @@ class LocalLM(LM):
         self.context = getattr(config, "max_position_embeddings", None) or 2**20
         self.vocabulary = config.vocab_size
 
+    @property
+    def exact(self) -> bool:
+        """Whether two passes over the same tokens agree to float32's precision."""
+        return self.dtype == torch.float32 and not self.int16
+
     def hidden_states(self, prompts: Sequence[Prompt], every_token: bool = False) -> list[Tensor]:
         """The last layer's output for each prompt: [width], or [token, width] for every token."""
         sequences = self.encode(prompts)
         starts = [0 if every_token else len(sequence) - 1 for sequence in sequences]
-        with self._inference(self._passes(sequences)) as model:
+        with self._inference(self._distinct(sequences)) as model:
             states = scoring.hidden_states(model, sequences, starts, self._pass_tokens)
         return [check_numbers(state if every_token else state[0]) for state in states]
 
@@ -52,7 +58,9 @@ class LocalLM(LM):
             return check_numbers(reading.head(reading.states[reading.rows[0]])[0].float().cpu())
 
     def _generate(self, requests: Sequence[Request], job: Job) -> None:
-        with self._inference(job.max_tokens * (len(job.bridges) + 1)) as model:
+        steps = job.max_tokens * (len(job.bridges) + 1)
+        tokens = self._distinct([*{request.prompt for request in requests}])
+        with self._inference(tokens + steps * len(requests), steps) as model:
             if supports_trees(model):
                 Scheduler(model, requests, job).run()
             else:
@@ -63,7 +71,7 @@ class LocalLM(LM):
     ) -> list[NDArray[np.float32]]:
         pairs = zip(prompts, completions, strict=True)
         with (
-            self._inference(self._passes([*{p + c[:-1] for p, c in pairs}])) as model,
+            self._inference(self._distinct([*{p + c[:-1] for p, c in pairs}])) as model,
             progress(len(prompts), "scoring", "sequence") as bar,
         ):
             scores = scoring.token_logprobs(
@@ -72,25 +80,30 @@ class LocalLM(LM):
         together = check_numbers(torch.cat(scores).cpu())  # One copy from the device, not many.
         return [score.numpy() for score in together.split(list(map(len, scores)))]
 
-    def _passes(self, sequences: Sequence[Tokens]) -> int:
-        """Roughly how many passes these need, given the prefix that they all share."""
+    def _distinct(self, sequences: Sequence[Tokens]) -> int:
+        """Roughly how many tokens have to be run, given the prefix that they all share."""
         shared = shared_length(min(sequences), max(sequences)) if sequences else 0
-        return sum(len(sequence) - shared for sequence in sequences) // self._pass_tokens
+        return sum(len(sequence) - shared for sequence in sequences) + shared
 
     @property
     def _pass_tokens(self) -> int:
         return PASS_TOKENS[self.model.device.type]
 
     @contextmanager
-    def _inference(self, passes: int = 0) -> Iterator[Any]:
+    def _inference(self, tokens: int = 0, steps: int = 0) -> Iterator[Any]:
         model = unwrap(self.model)
         modes = [(module, module.training) for module in model.modules()]
         model.eval()
         mixed = any(weight.dtype != self.dtype for weight in model.parameters())
         half = self.dtype != torch.float32
         cast = torch.autocast(model.device.type, self.dtype) if mixed and half else nullcontext()
+        products = (
+            integer_matmul(model)
+            if self.int16 and tokens >= WORTH_ROUNDING
+            else fast_matmul(model, self.dtype, steps or tokens // self._pass_tokens)
+        )
         try:
-            with torch.no_grad(), cast, tree_mode(model), fast_matmul(model, self.dtype, passes):
+            with torch.no_grad(), cast, tree_mode(model), products:
                 yield model
         finally:
             for module, mode in modes:

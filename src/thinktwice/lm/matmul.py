@@ -1,4 +1,4 @@
-"""Quicker matrix products for inference on the CPU."""
+"""Quicker matrix products on the CPU."""
 
 import functools
 import math
@@ -14,6 +14,7 @@ from thinktwice.lm.hardware import fast_dtype, free_memory
 
 PACKED_DTYPE = torch.bfloat16  # A plain product in this repacks its weights every time.
 WORTH_PACKING = 4  # Passes. A shorter job would not earn back the copy.
+WORTH_ROUNDING = 384  # Tokens. Fewer would not earn back loading Numba and rounding the weights.
 FEW_ROWS, MANY_ROWS = 64, 256
 
 
@@ -23,8 +24,7 @@ def fast_matmul(model: Any, dtype: torch.dtype, passes: int) -> Iterator[None]:
 
     Packed copies last only that long, so training in between cannot leave them stale.
     """
-    layers = [m for m in model.modules() if type(m) is nn.Linear and m.weight.numel() >= 2**16]
-    layers = layers if model.device.type == "cpu" else []
+    layers = _large_layers(model)
     pack = (
         dtype == PACKED_DTYPE == fast_dtype(model.device)
         and passes >= WORTH_PACKING
@@ -41,6 +41,37 @@ def fast_matmul(model: Any, dtype: torch.dtype, passes: int) -> Iterator[None]:
             vars(layer)["forward"] = functools.partial(product, weight, bias)
             undo.callback(delattr, layer, "forward")
         yield
+
+
+@contextmanager
+def integer_matmul(model: Any) -> Iterator[None]:
+    """As `fast_matmul`, in 16-bit integers. It also serves training, where the weights change."""
+    from thinktwice.lm import int16
+
+    def differentiable(layer: nn.Linear, x: Tensor) -> Tensor:
+        out = int16.Linear.apply(x, layer.weight)
+        return out if layer.bias is None else out + layer.bias
+
+    layers = _large_layers(model)
+    training = torch.is_grad_enabled()
+    copies = sum(layer.weight.nbytes for layer in layers) // 2
+    fits = training or 1.25 * copies < free_memory(model.device)
+    with ExitStack() as undo:
+        for layer in layers if fits else ():
+            vars(layer)["forward"] = (
+                functools.partial(differentiable, layer)
+                if training
+                else functools.partial(
+                    int16.linear, int16.pack(layer.weight, int16.COLUMNS), layer.bias
+                )
+            )
+            undo.callback(delattr, layer, "forward")
+        yield
+
+
+def _large_layers(model: Any) -> list[nn.Linear]:
+    layers = [m for m in model.modules() if type(m) is nn.Linear and m.weight.numel() >= 2**16]
+    return layers if model.device.type == "cpu" else []
 
 
 def _onednn_linear(weight: Tensor, bias: Tensor | None, x: Tensor) -> Tensor:

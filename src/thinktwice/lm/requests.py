@@ -87,7 +87,9 @@ class Job:
         self.advance(self.max_tokens - len(ids))
 
 
-def make_requests(prompts: Sequence[Tokens], n: int, seed: int) -> list[list[Request]]:
+def make_requests(
+    prompts: Sequence[Tokens], n: int, seed: int, skip: int = 0
+) -> list[list[Request]]:
     """Key each sample by the seed, its prompt and its number, so its batch cannot matter.
 
     A repeated prompt numbers its samples on from where the last copy stopped.
@@ -96,8 +98,8 @@ def make_requests(prompts: Sequence[Tokens], n: int, seed: int) -> list[list[Req
     groups = []
     for prompt in prompts:
         digest = hashlib.blake2b(repr((int(seed), *prompt)).encode(), digest_size=7).digest()
-        numbers = range(drawn[prompt], drawn[prompt] + n)
-        drawn[prompt] += n
+        drawn[prompt] += skip + n
+        numbers = range(drawn[prompt] - n, drawn[prompt])
         # Positions are added to the key, so keys lie further apart than any context is long.
         groups.append([Request(prompt, int.from_bytes(digest) + (i << 24)) for i in numbers])
     return groups

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from thinktwice.lm import Sampler
@@ -129,7 +128,7 @@ class SCoReTrainer(LikelihoodTrainer):
             reference = self.lm.logprobs(prompts, answers, self.temperature)
         policy: Sequence[Any] = [attempt.sample.logprobs for attempt in attempts]
         # The sampler's own figures are for temperature 1, and half precision rounds them its way.
-        if self.temperature != 1 or self.lm.dtype != torch.float32:
+        if self.temperature != 1 or not self.lm.exact:
             policy = self.lm.logprobs(prompts, answers, self.temperature)
         pairs = zip(policy, reference, strict=True)
         return [np.subtract(ours, theirs, dtype=float).sum() for ours, theirs in pairs]

@@ -61,10 +61,10 @@ class Solver:
         return [self.format.prompt(problem.question) for problem in problems]
 
     def sample(
-        self, problems: Sequence[Problem], n: int, sampler: Sampler, seed: int = 0
+        self, problems: Sequence[Problem], n: int, sampler: Sampler, seed: int = 0, skip: int = 0
     ) -> list[list[Attempt]]:
-        """`n` attempts at each problem."""
-        groups = self.converse(problems, (), n, sampler, seed)
+        """`n` attempts at each problem: those that follow the first `skip`."""
+        groups = self.converse(problems, (), n, sampler, seed, skip)
         return [[turns[0] for turns in group] for group in groups]
 
     def greedy(self, problems: Sequence[Problem]) -> list[Attempt]:
@@ -77,6 +77,7 @@ class Solver:
         n: int = 1,
         sampler: Sampler = GREEDY,
         seed: int = 0,
+        skip: int = 0,
     ) -> list[list[list[Attempt]]]:
         """An attempt, then another after each follow-up: [problem][sample][turn]."""
         groups = self.lm.converse(
@@ -87,6 +88,7 @@ class Solver:
             max_tokens=self.format.max_tokens,
             stop=self.format.stop,
             seed=seed,
+            skip=skip,
         )
         return [
             [[Attempt(self.task, problem, sample) for sample in turns] for turns in group]

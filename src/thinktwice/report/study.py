@@ -85,3 +85,4 @@ class Study:
     fields: tuple[str, ...] = ()
     # The paper's model and data pairs, the headline one first. Empty if the claims are our own.
     papers: tuple[Setting, ...] = ()
+    order: int = 0  # Within its chapter.

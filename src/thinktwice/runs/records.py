@@ -53,7 +53,9 @@ def read_rows(path: Path) -> list[Row]:
 
 
 def to_json(value: Any) -> Any:
-    """Convert what `json` cannot: paths, and the scalars and arrays of numpy and torch."""
+    """Convert what `json` cannot: paths, settings, and the arrays of numpy and torch."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump()
     if isinstance(value, Path):
         return value.as_posix()
     if hasattr(value, "tolist"):

@@ -45,7 +45,7 @@ class Run:
         folder = Path(folder)
         _refuse_foreign(folder)
         with _locked(folder):
-            manifest = _manifest_for(folder, portable(settings), portable(environment))
+            manifest = _manifest_for(folder, settings, portable(environment))
             with atomic.explain_write_errors(folder):
                 atomic.recover(folder)
             try:
@@ -176,7 +176,7 @@ def _manifest_for(
 ) -> dict[str, Any]:
     """Create the folder's manifest, or extend it with what this command adds."""
     if not (folder / MANIFEST).exists():
-        manifest = new_manifest(settings, environment)
+        manifest = new_manifest(portable(settings), environment)
         write_manifest(folder, manifest)
         return manifest
 
@@ -185,7 +185,7 @@ def _manifest_for(
         raise ThinktwiceError(
             f"{folder} holds a run with other settings: {difference}. Use another --out folder."
         )
-    manifest = {**stored, "settings": merged(stored["settings"], settings)}
+    manifest = {**stored, "settings": merged(stored["settings"], portable(settings))}
     later = stored.get("later_environments", [])
     if environment not in [stored["environment"], *later]:
         manifest["later_environments"] = [*later, environment]

@@ -9,6 +9,7 @@ from typing import Any
 
 from thinktwice.runs.records import to_json
 
+Keys = tuple[str, ...]
 _UNSET = object()
 
 
@@ -27,19 +28,32 @@ def merged(stored: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
     return union
 
 
-def first_difference(stored: dict[str, Any], new: dict[str, Any]) -> str | None:
-    """Describe the first setting that differs. Cases that only one side has do not count."""
-    for name, was, now in _differences(merged(stored, new), merged(new, stored), ()):
-        return f"{name} was {_show(was)} and is now {_show(now)}"
+def first_difference(stored: dict[str, Any], asked: dict[str, Any]) -> str | None:
+    """Describe the first setting that differs. Cases that only one side has do not count.
+
+    Nor does a setting that is newer than the run, as long as it is left at its default.
+    """
+    new = portable(asked)
+    for keys, was, now in _differences(merged(stored, new), merged(new, stored), ()):
+        if not (was is _UNSET and _is_default(asked, keys)):
+            return f"{'.'.join(keys)} was {_show(was)} and is now {_show(now)}"
     return None
 
 
-def _differences(was: Any, now: Any, keys: tuple[str, ...]) -> Iterator[tuple[str, Any, Any]]:
+def _is_default(group: Any, keys: Keys) -> bool:
+    *path, name = keys
+    for key in path:
+        group = group[key] if isinstance(group, dict) else getattr(group, key)
+    field = getattr(type(group), "model_fields", {}).get(name)
+    return field is not None and getattr(group, name) == field.default
+
+
+def _differences(was: Any, now: Any, keys: Keys) -> Iterator[tuple[Keys, Any, Any]]:
     if isinstance(was, dict) and isinstance(now, dict):
         for key in was | now:
             yield from _differences(was.get(key, _UNSET), now.get(key, _UNSET), (*keys, key))
     elif was != now:
-        yield ".".join(keys), was, now
+        yield keys, was, now
 
 
 def _show(value: Any) -> str:

@@ -24,6 +24,7 @@ def make_trainable(lm: LocalLM, lora_rank: int, seed: int) -> None:
     The products still run in the precision that the model was loaded in. A model that already
     has an adapter goes on training it.
     """
+    lm.memory = None
     if lora_rank and unwrap(lm.model) is lm.model:
         from peft import LoraConfig, get_peft_model
 

@@ -23,6 +23,7 @@ from thinktwice.errors import ThinktwiceError
 from thinktwice.lm import LocalLM, Tokens, scoring
 from thinktwice.lm.forward import tree_mode
 from thinktwice.lm.local import unwrap
+from thinktwice.lm.matmul import integer_matmul
 from thinktwice.progress import progress
 from thinktwice.runs import Row
 from thinktwice.training.checkpoint import load_checkpoint, read_notes, save_checkpoint
@@ -165,7 +166,10 @@ class TreeTrainer(Trainer):
                 weight.grad = torch.zeros_like(weight)
         # A process with nothing to learn from still joins in averaging the gradients.
         for number, part in enumerate(parts or [[]], 1):
-            with self.accelerator.no_sync(model) if number < len(parts) else nullcontext():
+            with (
+                self.accelerator.no_sync(model) if number < len(parts) else nullcontext(),
+                integer_matmul(self.model) if self.lm.int16 else nullcontext(),
+            ):
                 loss = self.compute_loss(model, part) if part else self._no_loss(model)
                 self.accelerator.backward(loss * world / len(batch))
             total += loss.detach() / len(batch)

@@ -1,11 +1,9 @@
 """Every study that the report knows, in the order of the course."""
 
-from thinktwice.report.studies import p_ik, p_true, s2a, score, scpo, sweep, think_twice, vote
+import pkgutil
+from importlib import import_module
 
-STUDIES = {
-    module.STUDY.name: module.STUDY
-    for module in (vote, sweep, p_true, p_ik, s2a, scpo, score, think_twice)
-}
+from thinktwice.report.study import Study
 
 CHAPTERS = {
     "sampling": "Sampling",
@@ -15,3 +13,13 @@ CHAPTERS = {
     "score": "SCoRe",
     "beyond": "Beyond the papers",
 }
+
+
+def _studies() -> list[Study]:
+    """The `STUDY` of each module here that belongs to a chapter."""
+    modules = [import_module(f"{__name__}.{m.name}") for m in pkgutil.iter_modules(__path__)]
+    found = [m.STUDY for m in modules if hasattr(m, "STUDY") and m.STUDY.experiment]
+    return sorted(found, key=lambda study: ([*CHAPTERS].index(study.experiment), study.order))
+
+
+STUDIES = {study.name: study for study in _studies()}

@@ -59,6 +59,7 @@ STUDY = Study(
     title="P(IK)",
     fields=("confidence",),
     papers=PAPERS,
+    order=1,
     tables=tables,
     charts=charts,
     claims=(

@@ -85,6 +85,7 @@ STUDY = Study(
     title="Samplers and temperature",
     fields=("temperature",),
     papers=PAPERS,
+    order=1,
     tables=tables,
     charts=charts,
     claims=(

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from thinktwice import metrics
-from thinktwice.experiments.cases import SCoReCase
+from thinktwice.experiments import preflight
+from thinktwice.experiments.cases.score import SCoReCase
 from thinktwice.experiments.trial import Records, Trial
 from thinktwice.methods import score
 from thinktwice.methods.settings import Retrying
@@ -44,3 +45,7 @@ def attempt_rows(
             revision = {"changed": score.changed(before, after), "edit_ratio": edit}
             rows.append(trial.answer_row(after, f"attempt-{number}", attempt=number, **revision))
     return rows
+
+
+def check(case: SCoReCase, trial: Trial) -> None:
+    preflight.check_training(case, trial, needs_labels=True)

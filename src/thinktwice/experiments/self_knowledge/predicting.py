@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from thinktwice.experiments.cases import PIKCase, PTrueCase
+from thinktwice.experiments import preflight
+from thinktwice.experiments.cases.self_knowledge import PIKCase, PTrueCase
 from thinktwice.experiments.trial import Records, Trial
 from thinktwice.lm import Sampler
 from thinktwice.methods import p_ik, p_true, uncertainty
@@ -90,3 +91,16 @@ def _with_sources(trial: Trial, knower: p_ik.Knower, problems: list[Problem]) ->
         for arm, shown in arms.items()
         for problem, confidence in zip(problems, knower.p_ik(questions, shown), strict=True)
     ]
+
+
+def check_judge(case: PTrueCase, trial: Trial) -> None:
+    if "few-shot" in case.conditions:
+        shots = trial.solver.problems("train", case.method.shots, trial.seed)
+        require_labels(trial.task, shots, "Few-shot P(True)")
+        preflight.check_judging(trial.solver, trial.problems, case.method, shots)
+    preflight.check_questions(trial.solver, trial.problems, case.method)
+
+
+def check_predict(case: PIKCase, trial: Trial) -> None:
+    preflight.check_training(case, trial, needs_labels=True)
+    require_labels(trial.task, trial.problems, "Testing P(IK)")

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from thinktwice.experiments.cases import ScPOCase
-from thinktwice.experiments.sampling import vote_row
+from thinktwice.experiments import preflight
+from thinktwice.experiments.cases.scpo import ScPOCase
+from thinktwice.experiments.sampling.votes import vote_row
 from thinktwice.experiments.trial import Records, Trial
 from thinktwice.lm import Sampler
 from thinktwice.methods.solver import Solver
@@ -34,3 +35,7 @@ def self_improve(case: ScPOCase, trial: Trial) -> Records:
             training += [{"seed": seed, "arm": "scpo", **row} for row in history]
             results += evaluate(solver, seed, "scpo", iteration)
     return Records(results, training, trial.solver.lm)
+
+
+def check(case: ScPOCase, trial: Trial) -> None:
+    preflight.check_training(case, trial, needs_labels=case.method.pairs_from == "labels")

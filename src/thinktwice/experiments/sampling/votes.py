@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from thinktwice.experiments.cases import SweepCase, VoteCase
+from thinktwice.experiments.cases.sampling import SweepCase, VoteCase
 from thinktwice.experiments.trial import Records, Trial
 from thinktwice.lm import Sampler
 from thinktwice.methods import voting

@@ -7,7 +7,8 @@ from typing import Any
 from rapidfuzz import fuzz
 
 from thinktwice.errors import ThinktwiceError
-from thinktwice.experiments.cases import Arm, S2ACase
+from thinktwice.experiments import preflight
+from thinktwice.experiments.cases.s2a import Arm, S2ACase
 from thinktwice.experiments.trial import Records, Trial
 from thinktwice.lm import Sampler
 from thinktwice.methods import s2a
@@ -93,3 +94,7 @@ def _audit(problem: Problem, rewrite: s2a.Rewrite) -> Row:
 
 def _holds(text: str, part: str) -> bool:
     return len(text) >= 0.8 * len(part) and fuzz.partial_ratio(part, text) >= SIMILAR
+
+
+def check(case: S2ACase, trial: Trial) -> None:
+    preflight.check_questions(trial.solver, misleading_problems(case, trial), case.method)
