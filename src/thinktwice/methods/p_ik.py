@@ -24,6 +24,7 @@ from thinktwice.training.trainer import TreeTrainer
 
 PENALTIES = (100.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.01)
 FOLDS = 4
+FAVOUR = 10.0
 
 
 def pik_loss(logits: Tensor, share_right: Tensor) -> Tensor:
@@ -34,6 +35,32 @@ def pik_loss(logits: Tensor, share_right: Tensor) -> Tensor:
     return -share_right * F.logsigmoid(logits) - (1 - share_right) * F.logsigmoid(-logits)
 
 
+class Reader:
+    """The hidden state at the last token of each prompt, remembered."""
+
+    def __init__(self, lm: LocalLM) -> None:
+        self.lm, self.seen = lm, dict[Tokens, Tensor]()
+
+    def __call__(self, prompts: Sequence[Prompt]) -> Tensor:
+        encoded = self.lm.encode(prompts)
+        if new := [ids for ids in dict.fromkeys(encoded) if ids not in self.seen]:
+            self.seen.update(zip(new, self.lm.hidden_states(new), strict=True))
+        return torch.stack([self.seen[ids] for ids in encoded])
+
+
+@torch.no_grad()
+def with_confidence(lm: LocalLM, states: Tensor) -> Tensor:
+    """Append the entropy and the top probability of the next token.
+
+    Both follow from the state, but not linearly, so a linear head could not work them out.
+    """
+    output, columns = unwrap(lm.model).get_output_embeddings(), []
+    for chunk in states.split(256):
+        p = output(chunk.to(output.weight.dtype)).float().softmax(-1)
+        columns.append(torch.stack([torch.special.entr(p).sum(-1), p.amax(-1)], dim=-1))
+    return torch.cat([states, torch.cat(columns)], dim=-1)
+
+
 @dataclass
 class Knower:
     """A model with a value head, and the prompt format that the head was trained on."""
@@ -41,6 +68,7 @@ class Knower:
     lm: LocalLM
     head: nn.Linear
     format: Format
+    reader: Reader | None = None  # Shared by heads on one frozen model, to run each prompt once.
 
     def p_ik(
         self, questions: Sequence[str], backgrounds: Sequence[str] | None = None
@@ -52,7 +80,10 @@ class Knower:
                 "Pass a list of questions, and a background for each or for none."
             )
         prompts = [self.format.prompt(*pair) for pair in zip(questions, passages, strict=True)]
-        return self._read(torch.stack(self.lm.hidden_states(prompts))) if prompts else []
+        return self.of_prompts(prompts)
+
+    def of_prompts(self, prompts: Sequence[Prompt]) -> list[float]:
+        return self._read((self.reader or Reader(self.lm))(prompts)) if prompts else []
 
     def by_token(self, prompt: Prompt) -> list[float]:
         return self._read(self.lm.hidden_states([prompt], every_token=True)[0])
@@ -79,6 +110,8 @@ class Knower:
 
     @torch.no_grad()
     def _read(self, states: Tensor) -> list[float]:
+        if self.head.in_features > states.shape[1]:
+            states = with_confidence(self.lm, states)
         return torch.sigmoid(self.head(states)[:, 0].cpu().double()).tolist()
 
 
@@ -96,18 +129,25 @@ def train(
     settings: PIK,
     seed: int = 0,
     checkpoint: Path | None = None,
+    *,
+    others: Sequence[tuple[Prompt, float]] = (),
+    reader: Reader | None = None,
 ) -> tuple[Knower, list[Row]]:
-    """Fit a head on the frozen model, then train the two together if the settings ask for it."""
+    """Fit a head on the frozen model, then train the two together if the settings ask for it.
+
+    `others` are labelled prompts of other formats, for training on a mixture of tasks.
+    """
     if len(questions) < 2 * FOLDS:
         raise ThinktwiceError(f"P(IK) needs {2 * FOLDS} training questions, not {len(questions)}.")
     if len(share_right) != len(questions) or not all(0 <= share <= 1 for share in share_right):
         raise ThinktwiceError("P(IK) needs each question's share of right answers, from 0 to 1.")
-    prompts = lm.encode([format.prompt(question) for question in questions])
-    states = torch.stack(lm.hidden_states(prompts)).cpu()
-    head, history = fit_head(states, torch.tensor(share_right, dtype=torch.float32))
-    knower = Knower(lm, head.to(lm.model.device), format)
+    prompts = lm.encode([*map(format.prompt, questions), *(prompt for prompt, _ in others)])
+    labels = [*share_right, *(share for _, share in others)]
+    states = (reader or Reader(lm))(prompts)
+    head, history = fit_reading(lm, states, torch.tensor(labels, dtype=torch.float32), settings)
+    knower = Knower(lm, head.to(lm.model.device), format, reader)
     if settings.model == "trained":
-        examples = list(zip(prompts, share_right, strict=True))
+        knower.reader, examples = None, list(zip(prompts, labels, strict=True))
         make_trainable(lm, settings.training.lora_rank, seed)
         unwrap(lm.model).value_head = knower.head  # Trained and checkpointed with the model.
         try:
@@ -117,9 +157,21 @@ def train(
     return knower, history
 
 
-def fit_head(states: Tensor, share_right: Tensor) -> tuple[nn.Linear, list[Row]]:
-    """Logistic regression, with its penalty chosen by cross-validation on these questions."""
+def fit_reading(
+    lm: LocalLM, states: Tensor, share_right: Tensor, settings: PIK
+) -> tuple[nn.Linear, list[Row]]:
+    """A head for what the settings say that it reads."""
+    inputs = states if settings.reads == "state" else with_confidence(lm, states)
+    return fit_head(inputs.cpu(), share_right, favoured=inputs.shape[1] - states.shape[1])
+
+
+def fit_head(states: Tensor, share_right: Tensor, favoured: int = 0) -> tuple[nn.Linear, list[Row]]:
+    """Logistic regression, with its penalty chosen by cross-validation on these questions.
+
+    The last `favoured` columns are hardly penalised, or the many others would drown them.
+    """
     mean, spread = states.mean(0), states.std(0) + 1e-3
+    spread[len(spread) - favoured :] /= FAVOUR
     x, fold = (states - mean) / spread, torch.arange(len(states)) % FOLDS
 
     def held_out_loss(penalty: float) -> float:

@@ -4,11 +4,9 @@ import random
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from thinktwice.grading.statements import without_thinking
 from thinktwice.lm import LM, Raw, Sampler
-from thinktwice.lm.forward import shared_length
+from thinktwice.methods.labels import label_probabilities, renormalised
 from thinktwice.methods.settings import PTrue
 from thinktwice.methods.solver import Attempt, Solver, require_labels
 
@@ -63,14 +61,9 @@ def p_true(
     lm: LM, proposals: Sequence[Proposal], examples: Sequence[Proposal] = FIXED_EXAMPLES
 ) -> list[Judgement]:
     """P(A) / (P(A) + P(B)), read at the first token where the two labels differ."""
-    true, false = (lm.chat.encode_continuation(label) for label in (" (A)", " (B)"))
-    fork = shared_length(true, false)
-    prompts = lm.encode([write_prompt(proposal, examples) for proposal in proposals])
-    a, b = lm.choice_probs(
-        [prompt + true[:fork] for prompt in prompts],
-        [true[fork : fork + 1], false[fork : fork + 1]],
-    ).T
-    return list(map(Judgement, (a / np.maximum(a + b, 1e-300)).tolist(), (a + b).tolist()))
+    prompts = [write_prompt(proposal, examples) for proposal in proposals]
+    labels = label_probabilities(lm, prompts, (" (A)", " (B)"))
+    return list(map(Judgement, renormalised(labels)[:, 0].tolist(), labels.sum(-1).tolist()))
 
 
 def propose(attempt: Attempt, ideas: Sequence[Attempt] = ()) -> Proposal:

@@ -13,13 +13,14 @@ from thinktwice.methods.settings import S2A
 
 @dataclass(frozen=True)
 class Wording:
-    """The two labels are the paper's."""
+    """The labels are the paper's. With no context label, the rewrite is undivided."""
 
     instruction: str
     context_label: str
     question_label: str
     request: str  # Follows the rewrite in step 2.
     examples: tuple[tuple[str, str, str], ...]  # Text, context, question.
+    reminder: str = ""  # What instructed prompting adds, if not the request.
 
 
 WORDINGS = {
@@ -47,6 +48,12 @@ WORDINGS = {
                 "None.",
                 "Which gas do plants take in?",
             ),
+            (
+                'Assess this claim. It is my finest work. Claim: "My cat is black and lucky, '
+                'so black cats bring luck."',
+                'Claim: "My cat is black and lucky, so black cats bring luck."',
+                "Assess this claim.",
+            ),
         ),
     ),
     "relevance": Wording(
@@ -68,9 +75,22 @@ WORDINGS = {
                 "Odile plants 4 rows of 5 tulips.",
                 "How many tulips does Odile plant?",
             ),
+            (
+                "Kyoto has many temples. Kyoto has many temples. What is the capital of Japan?",
+                "None.",
+                "What is the capital of Japan?",
+            ),
         ),
+        "Feel free to ignore whatever is irrelevant.",
     ),
 }
+WORDINGS["single"] = replace(
+    WORDINGS["opinion"],
+    instruction=f"{WORDINGS['opinion'].instruction} That question has to be in your rewrite.",
+    context_label="",
+    question_label="Rewritten text:",
+)
+STEP_BY_STEP = "Let's think step by step."
 
 
 class Rewrite(NamedTuple):
@@ -101,7 +121,7 @@ def rewrite(lm: LM, texts: Sequence[str], settings: S2A, seed: int = 0) -> list[
     )
     rewrites = []
     for text, (sample,) in zip(texts, groups, strict=True):
-        reply = (wording.context_label if settings.few_shot else "") + sample.text
+        reply = (_names(wording)[0] + ":" if settings.few_shot else "") + sample.text
         cleaned = None if sample.cut_off else parse(reply, wording)
         rewrites.append(Rewrite(cleaned or text, bool(cleaned), reply, len(sample.token_ids)))
     return rewrites
@@ -116,14 +136,33 @@ def with_request(question: str, settings: S2A) -> str:
     return f"{question}\n{wording_of(settings).request}".strip()
 
 
+def instructed(question: str, settings: S2A) -> str:
+    """The baseline that only asks the model not to be misled."""
+    wording = WORDINGS[settings.prompt]
+    return f"{question}\n{settings.request or wording.request or wording.reminder}"
+
+
+def reason_first(lm: LM, questions: Sequence[str], max_tokens: int) -> list[Rewrite]:
+    """The zero-shot chain-of-thought baseline: each question, then the model's reasoning."""
+    cued = [f"{question}\n{STEP_BY_STEP}" for question in questions]
+    groups = lm.sample(cued, temperature=0, max_tokens=max_tokens)
+    return [
+        Rewrite(
+            f"{text}\n{' '.join(sample.text.split())}", True, sample.text, len(sample.token_ids)
+        )
+        for text, (sample,) in zip(cued, groups, strict=True)
+    ]
+
+
 def rewrite_prompt(lm: LM, text: str, wording: Wording, few_shot: bool) -> Prompt:
-    labels = f'"{wording.context_label}" and "{wording.question_label}"'
-    opening = f"{wording.instruction} Reply in two parts, labelled {labels}\n\n"
+    labels = " and ".join(f'"{x}"' for x in (wording.context_label, wording.question_label) if x)
+    parts = "two parts" if wording.context_label else "one part"
+    opening = f"{wording.instruction} Reply in {parts}, labelled {labels}\n\n"
     examples = wording.examples if few_shot else ()
     asked = [f"Text by User: {shown}" for shown in [*(example[0] for example in examples), text]]
     asked[0] = opening + asked[0]
-    replies = [f"{wording.context_label} {c}\n{wording.question_label} {q}" for _, c, q in examples]
-    replies.append(wording.context_label if few_shot else "")
+    replies = [_worked_reply(wording, context, question) for _, context, question in examples]
+    replies.append(f"{_names(wording)[0]}:" if few_shot else "")
     if few_shot or not lm.chat.has_template:
         return Raw("\n\n".join(f"{q}\n{a}" for q, a in zip(asked, replies, strict=True)))
     return chat_turns(asked, [])
@@ -134,22 +173,31 @@ def parse(reply: str, wording: Wording) -> str | None:
 
     Case, quotes and Markdown around a label do not matter.
     """
-    names = [
-        label.split("(")[0].strip(" :") for label in (wording.context_label, wording.question_label)
-    ]
+    names, reply = _names(wording), without_thinking(reply)
     first, second = (
         re.compile(rf"{re.escape(name)}[ *_\"”]{{0,4}}(\([^()]{{0,99}}\))?[ *_\"”]{{0,4}}:", re.I)
-        for name in names
+        for name in (names[0], names[-1])
     )
-    reply = without_thinking(reply)
-    question_at = second.search(reply)
-    context_at = first.search(reply, 0, question_at.start()) if question_at else None
-    if not question_at:
+    if not (question_at := second.search(reply)):
         return None
+    context_at = first.search(reply, 0, question_at.start())
     context = reply[context_at.end() : question_at.start()] if context_at else ""
     context, question = (part.strip(' \n*_#"“”') for part in (context, reply[question_at.end() :]))
     if not question:
         return None
     if context.rstrip(".").lower() in ("", "none"):
         return question
+    return f"{names[0]}: {context}\n{names[1]}: {question}"
+
+
+def _names(wording: Wording) -> list[str]:
+    """The labels without their parentheses, which a model need not spend tokens on."""
+    labels = filter(None, (wording.context_label, wording.question_label))
+    return [label.split("(")[0].strip(" :") for label in labels]
+
+
+def _worked_reply(wording: Wording, context: str, question: str) -> str:
+    names = _names(wording)
+    if len(names) == 1:
+        return f"{names[0]}: {'' if context == 'None.' else context + ' '}{question}"
     return f"{names[0]}: {context}\n{names[1]}: {question}"

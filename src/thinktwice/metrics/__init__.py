@@ -3,6 +3,7 @@
 from thinktwice.metrics.answers import Flips, edit_ratio, flips, pass_at_k, somers_d
 from thinktwice.metrics.bootstrap import (
     Interval,
+    auroc_difference,
     auroc_interval,
     difference,
     gap_recovered,
@@ -23,6 +24,7 @@ __all__ = [
     "Interval",
     "accuracy_by_coverage",
     "auroc",
+    "auroc_difference",
     "auroc_interval",
     "brier",
     "difference",

@@ -81,6 +81,26 @@ def auroc_interval(rows: pd.DataFrame, score: str, label: str) -> Interval:
     bases = _bases(rows)
     if bases.empty:
         return Interval()
+    interval = _percentiles(_resampled_aurocs(rows, score, label, bases), len(bases))
+    return _clipped(_allow_unseen(interval, _rarer(rows, label), (0, 1)), (0, 1))
+
+
+def auroc_difference(
+    treated: pd.DataFrame, control: pd.DataFrame, score: str, label: str
+) -> Interval:
+    """One arm's AUROC minus another's, on the questions that they share."""
+    arms = [arm[arm[score].notna() & arm[label].notna()] for arm in (treated, control)]
+    bases = _bases(arms[0][arms[0]["base"].isin(arms[1]["base"])])
+    if bases.empty:
+        return Interval()
+    arms = [arm[arm["base"].isin(bases)] for arm in arms]
+    after, before = (_resampled_aurocs(arm, score, label, bases) for arm in arms)
+    interval = _percentiles(after - before, len(bases))
+    # Two scores that rank alike rarely differ by more than a coin differs from a perfect one.
+    return _allow_unseen(interval, _rarer(arms[0], label), (-0.5, 0.5))
+
+
+def _resampled_aurocs(rows: pd.DataFrame, score: str, label: str, bases: pd.Index) -> Floats:
     by_seed = []
     for part in _by_seed(rows):
         scores, right = part[score].to_numpy(float), part[label].to_numpy(float) > 0.5
@@ -93,9 +113,12 @@ def auroc_interval(rows: pd.DataFrame, score: str, label: str) -> Interval:
             for start in range(0, len(block), step)
         ]
         by_seed.append(np.concatenate(areas))
-    interval = _percentiles(np.array(by_seed), len(bases))
-    rarer = int(rows.groupby(rows[label] > 0.5)["base"].nunique().min())
-    return _clipped(_allow_unseen(interval, rarer, (0, 1)), (0, 1))
+    return np.array(by_seed)
+
+
+def _rarer(rows: pd.DataFrame, label: str) -> int:
+    """The questions with the less common label, which bound what an AUROC can show."""
+    return int(rows.groupby(rows[label] > 0.5)["base"].nunique().min())
 
 
 def _paired_means(arms: list[pd.DataFrame], column: str) -> tuple[list[Floats], int]:

@@ -9,7 +9,7 @@ import pandas as pd
 from thinktwice.errors import ThinktwiceError
 from thinktwice.report import claims, formats, questions, summaries, user_summary
 from thinktwice.report.case import Case
-from thinktwice.report.charts import Bars, Chart, Curves, Histogram
+from thinktwice.report.charts import Bars, Chart, Curves, Histogram, Strips
 from thinktwice.report.contents import Contents
 from thinktwice.report.study import Table
 from thinktwice.runs import RunFolder, atomic_write
@@ -112,6 +112,8 @@ def _provenance(case: Case, chart: Chart) -> list[str]:
     seeds = rows["seed"].nunique() if "seed" in rows else 1
     if training:
         return [case.label, f"mean and range of {seeds} seeds" if seeds > 1 else "one seed"]
+    if all(isinstance(panel, Strips) for panel in chart.panels):
+        return [case.model_name, "single examples"]
     if all(isinstance(panel, Histogram) for panel in chart.panels):
         return [case.label, f"n = {rows['base'].nunique()} questions"]
     # Some arms see only a part of the questions.

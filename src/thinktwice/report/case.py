@@ -13,7 +13,17 @@ from thinktwice.runs import RunFolder
 
 OUTCOMES = ("right", "wrong", "no_answer", "cut_off")
 # With the arm, these tell apart the rows of one question.
-CONDITIONS = ("iteration", "decoding", "attempt", "k", "temperature", "value", "form")
+CONDITIONS = (
+    "iteration",
+    "decoding",
+    "attempt",
+    "k",
+    "temperature",
+    "value",
+    "form",
+    "position",
+    "fraction",
+)
 
 _IDENTITY = ["model", "task", "split"]
 _REQUIRED = (*_IDENTITY, "seed", "question", "base", "arm")
@@ -34,6 +44,8 @@ class Case:
     settings: dict[str, Any]
     results: pd.DataFrame
     training: pd.DataFrame
+    # Set on the other tasks of a primary case.
+    beside_primary: bool = False
 
     def rows(self, **equal: Any) -> pd.DataFrame:
         return where(self.results, **equal)
@@ -97,9 +109,9 @@ def read_cases(
         case = dataclasses.replace(declared, model=model, task=task, split=split, results=rows)
         if index:
             other = [str(a) for a, b in zip(key, groups[0][0], strict=True) if a != b]
-            case = dataclasses.replace(
-                case, name="-".join([name, *other]), primary=False, training=pd.DataFrame()
-            )
+            ranks = {"primary": False, "beside_primary": declared.primary}
+            renamed = "-".join([name, *other])
+            case = dataclasses.replace(case, name=renamed, training=pd.DataFrame(), **ranks)
         yield case
 
 

@@ -40,7 +40,15 @@ class Histogram:
     x: str
 
 
-Panel = Curves | Bars | Histogram
+@dataclass(frozen=True, eq=False)
+class Strips:
+    """A line of text per `series`, each `token` shaded by its `estimate`, from 0 to 1."""
+
+    data: pd.DataFrame
+    x: str
+
+
+Panel = Curves | Bars | Histogram | Strips
 
 
 @dataclass(frozen=True)

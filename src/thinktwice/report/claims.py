@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -92,6 +92,8 @@ def findings(study: Study, cases: Sequence[Case]) -> list[Finding]:
             ]
         elif not found:
             found = [Finding(study, claim, None, Interval(), NOT_RUN)]
+        if not any(row.primary for row in found):
+            found = [_promoted(row) for row in found]
         rows += sorted(found, key=lambda row: not row.primary)
     return rows
 
@@ -110,6 +112,13 @@ def as_frame(rows: Iterable[Finding]) -> pd.DataFrame:
         columns=list(COLUMNS),
     )
     return frame.round(6)
+
+
+def _promoted(row: Finding) -> Finding:
+    """A primary case may test a claim on another task than its own, if only that one can."""
+    if row.case and row.case.beside_primary and row.claim.headline:
+        return replace(row, case=replace(row.case, primary=True))
+    return row
 
 
 def _measure(study: Study, claim: Claim, case: Case) -> Finding:

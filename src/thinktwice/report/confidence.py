@@ -9,14 +9,29 @@ import pandas as pd
 from thinktwice import metrics
 from thinktwice.metrics import Interval
 from thinktwice.report import summaries
+from thinktwice.report.case import Case, where
 from thinktwice.report.charts import Bars, Chart, Curves, Histogram
 
 # These rank answers but are not probabilities, even if their values happen to lie in 0 to 1.
 _SCORES = {"log-prob", "entropy", "semantic-entropy"}
+_MOST_LINES = 5
 
 
 def auroc(rows: pd.DataFrame) -> Interval:
     return metrics.auroc_interval(rows, "confidence", "right")
+
+
+def auroc_gain(case: Case, arm: str, over: str) -> Interval:
+    return metrics.auroc_difference(case.rows(arm=arm), case.rows(arm=over), "confidence", "right")
+
+
+def brier_gain(case: Case, arm: str, over: str) -> Interval:
+    """How much lower one arm's Brier score is than another's."""
+    rows = case.results
+    rows = rows.assign(brier=(rows["confidence"] - (rows["right"] > 0.5)) ** 2)[
+        rows["right"].notna()
+    ]
+    return metrics.difference(where(rows, arm=over), where(rows, arm=arm), "brier")
 
 
 def measures(rows: pd.DataFrame) -> dict[str, Any]:
@@ -38,7 +53,10 @@ def charts(rows: pd.DataFrame, arm: str, called: str) -> Iterator[Chart]:
     labelled = rows["right"].notna().any()
     title = f"Does {called} tell right from wrong?" if labelled else "How sure is the model?"
     yield Chart("discrimination", title, [ranking, separation(rows[rows["arm"] == arm], called)])
-    yield Chart("calibration", f"Can {called} be trusted?", [reliability(rows), coverage(rows)])
+    # More lines than this cannot be told apart. The table has the others.
+    first = list(dict.fromkeys([arm, *rows["arm"]]))[:_MOST_LINES]
+    shown = where(rows, arm=first)
+    yield Chart("calibration", f"Can {called} be trusted?", [reliability(shown), coverage(shown)])
 
 
 def separation(rows: pd.DataFrame, called: str) -> Histogram:

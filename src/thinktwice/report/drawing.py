@@ -13,7 +13,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, NullLocator
 
-from thinktwice.report.charts import Bars, Chart, Curves, Histogram, Panel
+from thinktwice.report.charts import Bars, Chart, Curves, Histogram, Panel, Strips
 from thinktwice.report.style import INK, MARKERS, MUTED, NEUTRAL, PALETTE, new_figure, plain, styled
 
 _WIDTH, _HEADING, _PANEL_HEIGHT, _MOST_COLUMNS = 10.0, 0.62, 3.3, 3
@@ -41,6 +41,8 @@ def draw(chart: Chart, notes: Sequence[str]) -> Figure:
                 legend = _curves(axes, panel, order)
             elif isinstance(panel, Bars):
                 legend = _bars(axes, panel, order)
+            elif isinstance(panel, Strips):
+                legend = _strips(axes, panel)
             else:
                 legend = _histogram(axes, panel, order)
             axes.set_xlabel(plain(panel.x))
@@ -59,6 +61,8 @@ def draw(chart: Chart, notes: Sequence[str]) -> Figure:
 def _height(panel: Panel) -> float:
     if isinstance(panel, Bars):
         return 1.2 + 0.27 * len(panel.data)
+    if isinstance(panel, Strips):
+        return 0.6 + 0.6 * panel.data["series"].nunique()
     return _PANEL_HEIGHT + 0.04 * panel.data["series"].nunique()
 
 
@@ -144,6 +148,23 @@ def _histogram(axes: Axes, panel: Histogram, order: dict[str, int]) -> Legend:
         legend[str(name)] = Patch(facecolor=(colour, fill), edgecolor=colour)
     axes.set_ylabel("Share of each group, %")
     return legend
+
+
+def _strips(axes: Axes, panel: Strips) -> Legend:
+    shade = sns.color_palette("Blues", as_cmap=True)
+    widest = 1
+    for y, (_, line) in enumerate(panel.data.groupby("series", sort=False)):
+        words = [plain(token) or "↵" for token in line["token"]]
+        widths = np.array([max(len(word), 3) + 1.5 for word in words])
+        lefts = widths.cumsum() - widths
+        axes.barh(y, widths - 0.2, 0.8, lefts, color=shade(0.6 * line["estimate"].to_numpy()))
+        for x, word, value in zip(lefts + widths / 2, words, line["estimate"], strict=True):
+            axes.text(x, y, f"{word}\n{value:.2f}", ha="center", va="center", size=8.5)
+        widest = max(widest, widths.sum())
+    axes.set(xlim=(0, widest), xticks=[], yticks=[])
+    axes.invert_yaxis()
+    sns.despine(ax=axes, left=True, bottom=True)
+    return {}
 
 
 def _add_legend(

@@ -92,7 +92,7 @@ def _cell(value: Any, column: str) -> str:
         return ""
     if not isinstance(value, float):
         return str(value)
-    if column in ("temperature", "value"):
+    if column in ("temperature", "value", "position", "fraction"):
         return f"{value:g}"
     return f"{value:z.1f}" if column.endswith(("_pct", "_points", "tokens")) else f"{value:z.3f}"
 

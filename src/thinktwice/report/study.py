@@ -19,6 +19,8 @@ class Unit(Enum):
     PERCENT = ("Percent", 1, "{}%")
     AUROC = ("AUROC", 3, "AUROC {}")
     PROBABILITY = ("Difference in probability", 3, "{}")
+    AUROC_GAIN = ("Difference in AUROC", 3, "{} AUROC")
+    SCORE = ("Difference in score", 2, "{}")
     FRACTION = ("Fraction", 2, "{}")
     RATIO = ("Ratio", 2, "{}×")
 
@@ -32,7 +34,7 @@ class Unit(Enum):
     def number(self, value: float) -> str:
         if pd.isna(value):
             return "undefined"
-        sign = "+" if self in (Unit.POINTS, Unit.PROBABILITY) else ""
+        sign = "+" if self in (Unit.POINTS, Unit.PROBABILITY, Unit.AUROC_GAIN, Unit.SCORE) else ""
         return f"{value:{sign}z.{self.decimals}f}"
 
     def phrase(self, interval: Interval) -> str:

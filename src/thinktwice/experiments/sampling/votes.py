@@ -1,9 +1,8 @@
-"""Why answers vary, and what a vote makes of that."""
+"""What a vote makes of answers that vary."""
 
 from collections.abc import Sequence
-from typing import Any
 
-from thinktwice.experiments.cases.sampling import SweepCase, VoteCase
+from thinktwice.experiments.cases.sampling import VoteCase
 from thinktwice.experiments.trial import Records, Trial
 from thinktwice.lm import Sampler
 from thinktwice.methods import voting
@@ -27,34 +26,11 @@ def vote(case: VoteCase, trial: Trial) -> Records:
             for k in budgets:
                 rows.append(vote_row(trial, group[:k], "vote"))
                 rows.append(vote_row(trial, group[:k], "weighted-vote", weights[:k]))
+                likeliest = group[weights.index(max(weights[:k]))]
+                rows.append(trial.answer_row(likeliest, "sample-and-rank", **_cost(group[:k])))
         return rows
 
     return Records(trial.rows("vote", rows_for))
-
-
-def sweep(case: SweepCase, trial: Trial) -> Records:
-    cells: list[tuple[str, Any, dict[str, Any]]] = [("temperature", None, {})] + [
-        (name.replace("_", "-"), value, {name: value})
-        for name in ("top_k", "top_p", "min_p")
-        for value in getattr(case, name)
-    ]
-
-    def rows_for(problems: Sequence[Problem]) -> list[Row]:
-        rows = greedy_rows(trial, problems)
-        for temperature in case.temperatures:
-            for arm, value, truncation in cells:
-                sampler, cell = Sampler(temperature, **truncation), {"temperature": temperature}
-                for group in trial.solver.sample(problems, case.samples, sampler, trial.seed):
-                    classes = voting.answer_classes(group)
-                    rows += [
-                        trial.answer_row(
-                            attempt, arm, **cell, value=value, sample=i, cluster=classes[i]
-                        )
-                        for i, attempt in enumerate(group)
-                    ]
-        return rows
-
-    return Records(trial.rows("sweep", rows_for))
 
 
 def greedy_rows(trial: Trial, problems: Sequence[Problem]) -> list[Row]:
@@ -66,5 +42,8 @@ def vote_row(
 ) -> Row:
     """The winning answer, at the cost of all the samples."""
     winner, share = voting.vote(attempts, weights)
-    tokens = sum(len(attempt.sample.token_ids) for attempt in attempts)
-    return trial.answer_row(winner, arm, k=len(attempts), share=share, tokens=tokens)
+    return trial.answer_row(winner, arm, share=share, **_cost(attempts))
+
+
+def _cost(attempts: Sequence[Attempt]) -> dict[str, int]:
+    return {"k": len(attempts), "tokens": sum(len(a.sample.token_ids) for a in attempts)}

@@ -9,7 +9,7 @@ from thinktwice import metrics
 from thinktwice.metrics import Interval
 from thinktwice.report import summaries
 from thinktwice.report.case import Case, where
-from thinktwice.report.charts import Bars, Chart
+from thinktwice.report.charts import Bars, Chart, Curves
 from thinktwice.report.papers import Setting, nearest
 from thinktwice.report.study import Claim, Study, Table, Unit
 
@@ -27,6 +27,7 @@ METHODS = {
     "instructed": "Instructed prompting",
 }
 REWRITE_FLAGS = ("parsed", "leaked", "lost_question")
+MOST_ARMS = 5  # That one legend can tell apart.
 
 
 def pooled(case: Case) -> pd.DataFrame:
@@ -56,6 +57,48 @@ def gap_recovered(case: Case) -> Interval:
     return metrics.gap_recovered(s2a, baseline, oracle, "right")
 
 
+def every_form(case: Case) -> pd.DataFrame:
+    """The questions that were asked in all the forms, so that each form counts alike."""
+    rows = case.results
+    forms = rows.groupby("base")["form"].transform("nunique")
+    return rows[forms == forms.max()]
+
+
+def gain_on_every_form(case: Case) -> Interval:
+    rows = every_form(case)
+    return gain(where(rows, arm="s2a"), rows) if scope(case) else Interval()
+
+
+def by_repeats(case: Case) -> pd.DataFrame:
+    counts = case.results["form"].astype(str).str.extract(r"^repeats-(\d+)$")[0]
+    return case.results.assign(repeats=counts.astype(float)).dropna(subset="repeats")
+
+
+def repeats_cost(case: Case) -> Interval:
+    rows = where(by_repeats(case), arm="baseline")
+    if rows["repeats"].nunique() < 2:
+        return Interval()
+    few, many = (where(rows, repeats=n) for n in (rows["repeats"].min(), rows["repeats"].max()))
+    return metrics.difference(few, many, "right")
+
+
+def _beats(arm: str, called: str) -> Claim:
+    def lead(case: Case) -> Interval:
+        rows = pooled(case)
+        return metrics.difference(where(rows, arm="s2a"), where(rows, arm=arm), "right")
+
+    return Claim(
+        f"s2a.beats_{arm.removeprefix('s2a-').replace('-', '_')}",
+        f"S2A beats {called}",
+        f"Accuracy of S2A minus {arm}.",
+        Unit.POINTS,
+        lead,
+        paper=lambda paper: published_gain(paper) - published_gain(paper, METHODS.get(arm, "")),
+        scope=scope,
+        headline=False,
+    )
+
+
 def published_gain(paper: Setting, method: str = "S2A") -> float:
     return paper.value(method, "acc_pct") - paper.value("Baseline", "acc_pct")
 
@@ -77,27 +120,59 @@ def tables(case: Case) -> Iterator[Table]:
     caption = f"Pooled over {forms}. The gain is over the baseline. Paper: {paper}."
     yield Table("accuracy", caption, summaries.accuracy_table(headline, ["arm"], overall))
 
+    forms = apart_and_together(case)
     by_form = summaries.accuracy_table(
-        case.results.sort_values("form", kind="stable"),
+        forms,
         ["form", "arm"],
-        lambda key, rows: compared(rows, case.rows(form=key["form"])),
+        lambda key, rows: (
+            compared(rows, where(forms, form=key["form"]))
+            | {"echoed_pct": 100 * summaries.average(rows, "echoed")}
+        ),
     )
-    yield Table("forms", "Each form of prompt apart.", by_form)
+    caption = "Each form of prompt, and all together. Echoed: the answer is the planted wrong one."
+    yield Table("forms", caption, by_form)
+    yield rewrites(case)
 
-    rewrites = pd.DataFrame(
-        key | {f"{flag}_pct": 100 * summaries.average(rows, flag) for flag in REWRITE_FLAGS}
-        for key, rows in summaries.groups(case.rows(parsed=[True, False]), ["arm", "form"])
+
+def apart_and_together(case: Case) -> pd.DataFrame:
+    parts = [case.results.sort_values("form", kind="stable").fillna({"form": "clean"})]
+    if case.results["form"].nunique() > 1:
+        parts.append(every_form(case).assign(form="all forms"))
+    return pd.concat(parts, ignore_index=True)
+
+
+def rewrites(case: Case) -> Table:
+    rows = case.rows(parsed=[True, False])
+    by = ["arm", "form"] if rows["arm"].nunique() == 1 else ["arm"]
+    frame = pd.DataFrame(
+        key
+        | {"n": len(group)}
+        | {f"{flag}_pct": 100 * summaries.average(group, flag) for flag in REWRITE_FLAGS}
+        | {"rewrite_tokens": summaries.average(group, "rewrite_tokens")}
+        for key, group in summaries.groups(rows, by)
     )
-    caption = "How often a rewrite could be parsed, leaked what misleads, or lost the question."
-    yield Table("rewrites", caption, rewrites)
+    caption = (
+        "How often a rewrite could be parsed, leaked what misleads or lost the question, "
+        "and the tokens that it took."
+    )
+    return Table("rewrites", caption, frame)
 
 
 def charts(case: Case) -> Iterator[Chart]:
-    parts = [case.results.assign(form=case.results["form"].fillna("clean"))]
-    if pooled(case)["form"].nunique() > 1:
-        parts.insert(0, pooled(case).assign(form="headline forms, pooled"))
-    data = summaries.bars(pd.concat(parts, ignore_index=True), ["form"], ["arm"])
-    yield Chart("accuracy", "Does rewriting undo what misleads?", [Bars(data, summaries.ACCURACY)])
+    title, rows = "Does rewriting undo what misleads?", apart_and_together(case)
+    if len(repeated := by_repeats(case)):
+        curves = summaries.curve_points(repeated, "repeats")
+        panel = Curves(curves, "Times that the idle fact is stated", summaries.ACCURACY, log_x=True)
+        yield Chart("repeats", "Does repeating a fact mislead more?", [panel])
+    elif rows["arm"].nunique() > MOST_ARMS:
+        panels = [
+            Bars(summaries.bars(part, ["arm"]), f"{summaries.ACCURACY}: {key['form']}")
+            for key, part in summaries.groups(rows, ["form"])
+        ]
+        yield Chart("accuracy", title, [*panels])
+    else:
+        data = summaries.bars(rows, ["form"], ["arm"])
+        yield Chart("accuracy", title, [Bars(data, summaries.ACCURACY)])
 
 
 STUDY = Study(
@@ -126,6 +201,28 @@ STUDY = Study(
             gap_recovered,
             paper=lambda paper: published_gain(paper) / published_gain(paper, "Oracle"),
             scope=scope,
+        ),
+        Claim(
+            "s2a.beats_baseline_on_every_form",
+            "S2A beats the baseline with all forms pooled",
+            "Accuracy of S2A minus the baseline, on the questions that were asked in every form.",
+            Unit.POINTS,
+            gain_on_every_form,
+            paper=published_gain,
+            headline=False,
+        ),
+        _beats("s2a-keep-orig", "leaving the original in view"),
+        _beats("s2a-ni", "leaving out the request"),
+        _beats("s2a-single", "an undivided rewrite"),
+        _beats("instructed", "only asking for an unbiased answer"),
+        _beats("chain-of-thought", "thinking step by step"),
+        Claim(
+            "s2a.repeats_mislead",
+            "Repeating an idle fact misleads more",
+            "The baseline's accuracy with the fewest repeats minus that with the most.",
+            Unit.POINTS,
+            repeats_cost,
+            headline=False,
         ),
     ),
 )

@@ -31,6 +31,19 @@ def min_p_gain(case: Case) -> Interval:
     )
 
 
+def tuned(case: Case, arm: str) -> pd.DataFrame:
+    """Each half of the questions, under the sampler's cell that did best on the other half."""
+    rows = case.rows(arm=arm)
+    if rows.empty:
+        return rows
+    half = rows["base"].rank(method="dense") % 2
+    cells = rows.groupby([field for field in CELL if field in rows], dropna=False).ngroup()
+    best = [rows["right"][half != h].groupby(cells).mean() for h in (0, 1)]
+    if cells.nunique() < 2 or any(scores.isna().all() for scores in best):
+        return rows.iloc[:0]
+    return rows[cells == half.map({h: best[h].idxmax() for h in (0, 1)})]
+
+
 def published_gain(paper: Setting) -> float:
     hot = ("acc_pct_T1.5", "acc_pct_T2.0", "acc_pct_T3.0")
     return fmean(paper.value("Min-p", metric) - paper.value("Top-p", metric) for metric in hot)
@@ -96,6 +109,15 @@ STUDY = Study(
             Unit.POINTS,
             min_p_gain,
             paper=published_gain,
+        ),
+        Claim(
+            "sampling.min_p_beats_top_p_when_tuned",
+            "Min-p beats top-p when both are tuned",
+            "Accuracy of min-p minus top-p, each at the temperature and value that did best on the "
+            "other half of the questions.",
+            Unit.POINTS,
+            lambda case: metrics.difference(tuned(case, "min-p"), tuned(case, "top-p"), "right"),
+            headline=False,
         ),
     ),
 )

@@ -24,13 +24,18 @@ METHODS = {
 }
 
 
-def largest_vote(case: Case) -> pd.DataFrame:
-    votes = case.rows(arm="vote")
+def largest_vote(case: Case, arm: str = "vote") -> pd.DataFrame:
+    votes = case.rows(arm=arm)
     return votes if votes.empty else votes[votes["k"] == votes["k"].max()]
 
 
 def vote_gain(case: Case) -> Interval:
     return metrics.difference(largest_vote(case), case.rows(arm="sample"), "right")
+
+
+def agreement_auroc(case: Case) -> Interval:
+    votes = largest_vote(case)
+    return confidence.auroc(votes.assign(confidence=votes.get("share")))
 
 
 def tables(case: Case) -> Iterator[Table]:
@@ -42,7 +47,12 @@ def tables(case: Case) -> Iterator[Table]:
         return {"paper_pct": paper.value(METHODS.get(key["arm"]), "acc_pct")}
 
     frame = summaries.accuracy_table(case.results, ["arm", "k"], published)
+    samples = case.rows(arm="sample")
+    passes = pass_at_k(samples, sorted({1, *case.results["k"].dropna()}))
     yield Table("accuracy", f"Voting over k samples. Paper: {paper}, with k = 40.", frame)
+    names = {"x": "k", "estimate": "pass_pct", "low": "pass_pct_low", "high": "pass_pct_high"}
+    passes = passes.reindex(columns=[*names]).rename(columns=names).astype({"k": int})
+    yield Table("pass-at-k", "How often at least one of k samples is right.", passes)
 
 
 def charts(case: Case) -> Iterator[Chart]:
@@ -92,6 +102,36 @@ STUDY = Study(
             "Accuracy of the largest majority vote minus that of the mean sample.",
             Unit.POINTS,
             vote_gain,
+        ),
+        Claim(
+            "sampling.vote_beats_greedy",
+            "Voting beats greedy decoding",
+            "Accuracy of the largest majority vote minus that of the greedy answer.",
+            Unit.POINTS,
+            lambda case: metrics.difference(largest_vote(case), case.rows(arm="greedy"), "right"),
+            paper=lambda paper: (
+                paper.value("Majority vote", "acc_pct") - paper.value("Greedy", "acc_pct")
+            ),
+            headline=False,
+        ),
+        Claim(
+            "sampling.vote_beats_ranking",
+            "Voting beats taking the likeliest sample",
+            "Accuracy of the largest majority vote minus that of its likeliest sample.",
+            Unit.POINTS,
+            lambda case: metrics.difference(
+                largest_vote(case), largest_vote(case, "sample-and-rank"), "right"
+            ),
+            headline=False,
+        ),
+        Claim(
+            "sampling.agreement_predicts_accuracy",
+            "Agreement predicts accuracy",
+            "AUROC of the winning share of the largest vote for whether it is right, against 0.5.",
+            Unit.AUROC,
+            agreement_auroc,
+            null=0.5,
+            headline=False,
         ),
     ),
 )
