@@ -14,3 +14,15 @@ def unknown(what: str, name: str, known: Iterable[str]) -> ThinktwiceError:
     near = difflib.get_close_matches(name, names, n=1)
     hint = f"Did you mean {near[0]!r}?" if near else f"Choose from: {', '.join(names)}."
     return ThinktwiceError(f"Unknown {what} {name!r}. {hint}")
+
+
+def describe(error: Exception) -> str:
+    """Any error in one line."""
+    if isinstance(error, ThinktwiceError):
+        return str(error)
+    if type(error).__name__ in ("OutOfMemoryError", "MemoryError"):
+        return (
+            "There was not enough memory. Lower training.micro_tokens, or set "
+            "training.activation_checkpointing=true, training.lora_rank=16 or dtype=nf4."
+        )
+    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:200]}"

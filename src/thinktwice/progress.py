@@ -5,6 +5,8 @@ from typing import Any
 
 from tqdm import tqdm
 
+from thinktwice import ranks
+
 
 def progress(total: int, label: str, unit: str, initial: int = 0) -> "tqdm[Any]":
     """A bar with the time remaining. In a log file it updates twice a minute."""
@@ -18,4 +20,5 @@ def progress(total: int, label: str, unit: str, initial: int = 0) -> "tqdm[Any]"
         delay=2 if live else 30,
         mininterval=0.5 if live else 30,
         smoothing=0.05,
+        disable=ranks.rank() > 0,
     )

@@ -1,14 +1,10 @@
 """Training on several processes, and on a GPU."""
 
 import math
-import os
-import socket
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 import torch
+from launching import torchrun
 from safetensors.torch import load_file
 from training import ranks, rig
 
@@ -18,29 +14,48 @@ from thinktwice.training.policy import trainable
 needs_gpu = pytest.mark.skipif(best_device().type == "cpu", reason="there is no GPU")
 
 
-@pytest.mark.full
-def test_two_processes_train_as_one_does(tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    launch = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2"]
-    launch += ["--master-addr=127.0.0.1", f"--master-port={port}", ranks.__file__, str(tmp_path)]
-    environment = os.environ | {
-        "PYTHONPATH": str(Path(__file__).parents[1]),
-        "CUDA_VISIBLE_DEVICES": "",
-        "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
-        "OMP_NUM_THREADS": "1",
-    }
-    with subprocess.Popen(launch, env=environment) as launcher:
-        try:
-            assert launcher.wait(timeout=600) == 0
-        finally:
-            launcher.terminate()  # Unlike a kill, this lets it stop its workers.
+@pytest.fixture(scope="module")
+def saved(tmp_path_factory):
+    """Reads what each of two processes saved under a name."""
+    out = tmp_path_factory.mktemp("ranks")
+    with torchrun(ranks.__file__, out) as launcher:
+        assert launcher.wait(timeout=900) == 0
+    return lambda name: [load_file(out / f"{name}-{rank}") for rank in (0, 1)]
 
-    first, second = (load_file(tmp_path / f"rank-{rank}.safetensors") for rank in (0, 1))
-    alone = ranks.run_all(tmp_path / "alone")
+
+@pytest.fixture(scope="module")
+def alone(tmp_path_factory):
+    results = ranks.run_all(tmp_path_factory.mktemp("alone"))
+    return {key: value for key, value in results.items() if not key.endswith("sharded")}
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("kind", ["ddp", "fsdp"])
+def test_two_processes_train_as_one_does(saved, alone, kind):
+    first, second = saved(kind)
     torch.testing.assert_close(first, second, rtol=0, atol=0)
+    for key in [key for key in first if key.endswith("sharded")]:
+        assert first.pop(key) == (kind == "fsdp" and "lora" not in key)
     # Adam magnifies the rounding in a gradient that is nearly zero. A step moves a weight by 1e-3.
     torch.testing.assert_close(first, alone, rtol=1e-3, atol=1e-4)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("kind", ["ddp", "fsdp"])
+def test_two_processes_resume_and_train_in_half_precision(saved, kind):
+    extras, _ = saved(f"{kind}-extras")
+    assert torch.equal(extras["resumed"], saved(kind)[0]["score-uneven/weights"])
+    single = ranks.train(rig.run_pik, None, dtype=torch.bfloat16)["loss"]
+    torch.testing.assert_close(extras["half"], single, rtol=0.02, atol=0)
+
+
+@pytest.mark.full
+def test_two_processes_share_each_call_and_both_get_all_of_it(saved):
+    single = ranks.asked()
+    everything = single.pop("drawn-here")
+    for found in saved("asked"):
+        assert found.pop("drawn-here") == everything / 2
+        torch.testing.assert_close(found, single)
 
 
 @pytest.mark.gpu

@@ -167,6 +167,6 @@ def test_bad_examples_are_explained(conversations, message):
 
 
 def test_a_missing_logger_is_explained(monkeypatch):
-    monkeypatch.setattr("thinktwice.training.trainer.find_spec", lambda name: None)
+    monkeypatch.setattr("thinktwice.training.tracking.find_spec", lambda name: None)
     with pytest.raises(ThinktwiceError, match="pip install trackio"):
         rig.run_sft(small_lm(), report_to=["trackio"])

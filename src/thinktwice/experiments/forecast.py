@@ -10,7 +10,7 @@ from thinktwice.errors import ThinktwiceError
 from thinktwice.experiments.cases import Case
 from thinktwice.experiments.profile import Profile
 from thinktwice.lm import sources
-from thinktwice.lm.hardware import DTYPES, best_device, resolve_precision
+from thinktwice.lm.hardware import best_device, dtype_of, resolve_precision
 from thinktwice.tasks import load_task
 from thinktwice.tasks.benchmarks.catalogue import BENCHMARKS
 
@@ -22,7 +22,7 @@ BASE_MEMORY = 2**30
 
 def forecast(profile: Profile) -> Iterator[str]:
     precision = resolve_precision(profile.shared.dtype, best_device())
-    dtype = DTYPES[precision]
+    dtype = dtype_of(precision, best_device())
     speed, total, peak = _flops(dtype) * (2 if precision == "int16" else 1), 0.0, 0.0
     yield f"{'stage':<28}{'model':<26}{'task':<26}{'minutes':>8}{'GB':>6}"
     for stem, case in profile.cases():

@@ -2,15 +2,18 @@
 
 import os
 import platform
+from importlib.util import find_spec
+from typing import Any
 
 import psutil
 import torch
 
+from thinktwice import ranks
 from thinktwice.errors import ThinktwiceError, unknown
 from thinktwice.lm.precisions import PRECISIONS
 
 # With int16 the weights stay in float32, and only the large products are rounded.
-DTYPES = {name: getattr(torch, name.replace("int16", "float32")) for name in PRECISIONS}
+DTYPES = {n: getattr(torch, n.replace("int16", "float32")) for n in PRECISIONS if n != "nf4"}
 
 
 def best_device() -> torch.device:
@@ -48,11 +51,24 @@ def resolve_precision(name: str, device: torch.device) -> str:
     if name == "auto":  # AVX-512 does float32 as quickly as AVX2 does int16.
         name = str(fast_dtype(device)).removeprefix("torch.")
         return "int16" if (name, vectors) == ("float32", "AVX2") else name
-    if name not in DTYPES:
-        raise unknown("dtype", name, ["auto", *DTYPES])
+    if name not in PRECISIONS:
+        raise unknown("dtype", name, ["auto", *PRECISIONS])
+    if name == "nf4" and not find_spec("bitsandbytes"):
+        raise ThinktwiceError("dtype nf4 needs the `nf4` extra: run `pip install bitsandbytes`.")
     if name == "int16" and vectors not in ("AVX2", "AVX512"):
         raise ThinktwiceError("dtype int16 needs a CPU with AVX2. Use auto or float32.")
     return name
+
+
+def dtype_of(precision: str, device: torch.device) -> torch.dtype:
+    """Four-bit weights are multiplied in whatever the device is fastest at."""
+    return fast_dtype(device) if precision == "nf4" else DTYPES[precision]
+
+
+def total_memory(device: torch.device) -> int:
+    if device.type == "cuda":
+        return torch.cuda.mem_get_info(device)[1]
+    return psutil.virtual_memory().total
 
 
 def free_memory(device: torch.device) -> int:
@@ -61,6 +77,16 @@ def free_memory(device: torch.device) -> int:
         idle = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + idle
     return psutil.virtual_memory().available
+
+
+def without_launch_settings() -> Any:
+    """Hide what `accelerate launch` says about sharding and precision, which are chosen here.
+
+    Under FSDP's variables, transformers would load empty weights on every rank but the first.
+    """
+    from accelerate.utils import patch_environment
+
+    return patch_environment(accelerate_use_fsdp="false", accelerate_mixed_precision="no")
 
 
 def describe_hardware() -> dict[str, str | int]:
@@ -73,4 +99,5 @@ def describe_hardware() -> dict[str, str | int]:
         "threads": torch.get_num_threads(),
         "memory_gb": round(psutil.virtual_memory().total / 2**30),
         "fast_dtype": resolve_precision("auto", device),
+        **({"processes": ranks.launched()} if ranks.launched() > 1 else {}),
     }

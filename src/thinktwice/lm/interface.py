@@ -4,10 +4,12 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from thinktwice import ranks
 from thinktwice.errors import ThinktwiceError
 from thinktwice.lm.chat import Chat, Prompt, Tokens, as_tokens
 from thinktwice.lm.memory import Memory
@@ -17,13 +19,22 @@ from thinktwice.progress import progress
 
 
 class LM(ABC):
-    """A prompt is text, `Raw` text, a list of messages or a list of token ids."""
+    """A prompt is text, `Raw` text, a list of messages or a list of token ids.
+
+    Under torchrun, each rank does part of a call and gets the whole result.
+    """
 
     name: str
     chat: Chat
     context: int  # The most tokens that the model can see.
     vocabulary: int
     memory: Memory | None = None  # Whatever changes the weights has to drop this.
+    team = 1  # The ranks that one copy of the model is spread over.
+
+    @property
+    def exact(self) -> bool:
+        """Whether two passes over the same tokens agree to float32's precision."""
+        return False
 
     def sample(
         self,
@@ -72,13 +83,14 @@ class LM(ABC):
         earlier_turns = sum(max_tokens + len(bridge) for bridge in bridges)
         groups = make_requests(self.encode(prompts, reserve=earlier_turns + 1), n, seed, skip)
         if requests := [request for group in groups for request in group]:
-            most = len(requests) * (len(bridges) + 1) * max_tokens
+            most = len(requests) * (len(bridges) + 1) * max_tokens * self.team // ranks.size()
             with progress(most, "sampling", "token") as bar:
-                job = Job(self.chat, sampler, max_tokens, self.context, stops, bridges, bar.update)
-                if self.memory:
-                    self.memory.generate(requests, job, self._generate)
+                limits = max_tokens, self.context, stops
+                job = Job(self.chat, sampler, *limits, bridges, bar.update, tuple(follow_ups))
+                if self._memory:
+                    self._memory.generate(requests, job, self._generate_shared)
                 else:
-                    self._generate(requests, job)
+                    self._generate_shared(requests, job)
         return [[request.turns for request in group] for group in groups]
 
     def logprobs(
@@ -95,9 +107,9 @@ class LM(ABC):
         if len(starts) != len(ends):
             raise ThinktwiceError(f"Got {len(starts)} prompts but {len(ends)} completions.")
         self._check([start + end for start, end in zip(starts, ends, strict=True)], reserve=0)
-        if self.memory:
-            return self.memory.score(starts, ends, temperature, self._score)
-        return self._score(starts, ends, temperature) if starts else []
+        if self._memory:
+            return self._memory.score(starts, ends, temperature, self._score_shared)
+        return self._score_shared(starts, ends, temperature) if starts else []
 
     def choice_probs(
         self, prompts: Sequence[Prompt], choices: Sequence[str | Sequence[int]]
@@ -118,6 +130,39 @@ class LM(ABC):
         encoded = [self.chat.encode(prompt) for prompt in prompts]
         self._check(encoded, reserve)
         return encoded
+
+    def _describe(self, config: Any, generation_config: Any, tokenizer: Any) -> None:
+        """Take the end tokens, the context and the vocabulary from a model's configuration."""
+        config = config.get_text_config()
+        ends = [generation_config.eos_token_id, getattr(config, "eos_token_id", None)]
+        self.chat = Chat(
+            tokenizer, [int(i) for ids in ends if ids is not None for i in np.ravel(ids)]
+        )
+        self.context = getattr(config, "max_position_embeddings", None) or 2**20
+        self.vocabulary = config.vocab_size
+
+    @property
+    def _memory(self) -> Memory | None:
+        """Ranks that are working apart would come to remember different things."""
+        return self.memory if ranks.size() == ranks.launched() else None
+
+    def _generate_shared(self, requests: Sequence[Request], job: Job) -> None:
+        def some(part: list[Request]) -> list[list[Sample]]:
+            self._generate(part, job)
+            return [request.turns for request in part]
+
+        drawn = ranks.share(requests, some, lambda r: (r.prompt, r.key), self.team)
+        for request, turns in zip(requests, drawn, strict=True):
+            request.turns = turns
+
+    def _score_shared(
+        self, prompts: Sequence[Tokens], completions: Sequence[Tokens], temperature: float
+    ) -> list[NDArray[np.float32]]:
+        def some(pairs: list[tuple[Tokens, Tokens]]) -> list[NDArray[np.float32]]:
+            starts, ends = zip(*pairs, strict=True)
+            return self._score(starts, ends, temperature)
+
+        return ranks.share([*zip(prompts, completions, strict=True)], some, tuple, self.team)
 
     def _encode_completions(self, completions: Sequence[str | Sequence[int]]) -> list[Tokens]:
         _check_list(completions, "completion")

@@ -9,8 +9,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from thinktwice import ranks
 from thinktwice.lm import fallback, scoring
-from thinktwice.lm.chat import Chat, Prompt, Tokens
+from thinktwice.lm.chat import Prompt, Tokens
 from thinktwice.lm.forward import PASS_TOKENS, shared_length, supports_trees, tree_mode
 from thinktwice.lm.interface import LM
 from thinktwice.lm.matmul import WORTH_ROUNDING, fast_matmul, integer_matmul
@@ -30,25 +31,25 @@ class LocalLM(LM):
         self.name = public_name(self.source) if self.source else "the model"
         self.dtype = model.dtype  # Of the products. Trained weights are kept in float32.
         self.int16 = False  # Whether large jobs round a float32 model's products to integers.
-        config = model.config.get_text_config()
-        ends = [model.generation_config.eos_token_id, getattr(config, "eos_token_id", None)]
-        self.chat = Chat(
-            tokenizer, [int(i) for ids in ends if ids is not None for i in np.ravel(ids)]
-        )
-        self.context = getattr(config, "max_position_embeddings", None) or 2**20
-        self.vocabulary = config.vocab_size
+        self.quantised = bool(getattr(model, "is_loaded_in_4bit", False))
+        self._describe(model.config, model.generation_config, tokenizer)
 
     @property
     def exact(self) -> bool:
-        """Whether two passes over the same tokens agree to float32's precision."""
-        return self.dtype == torch.float32 and not self.int16
+        return self.dtype == torch.float32 and not (self.int16 or self.quantised)
 
     def hidden_states(self, prompts: Sequence[Prompt], every_token: bool = False) -> list[Tensor]:
         """The last layer's output for each prompt: [width], or [token, width] for every token."""
-        sequences = self.encode(prompts)
-        starts = [0 if every_token else len(sequence) - 1 for sequence in sequences]
-        with self._inference(self._distinct(sequences)) as model:
-            states = scoring.hidden_states(model, sequences, starts, self._pass_tokens)
+
+        def some(sequences: list[Tokens]) -> list[Tensor]:
+            starts = [0 if every_token else len(sequence) - 1 for sequence in sequences]
+            with self._inference(self._distinct(sequences)) as model:
+                states = scoring.hidden_states(model, sequences, starts, self._pass_tokens)
+            # Sent to another rank, a view would take all of its base along.
+            return [state.to("cpu", copy=True) for state in states] if shared else states
+
+        shared = ranks.size() > 1
+        states = (s.to(self.model.device) for s in ranks.share(self.encode(prompts), some, tuple))
         return [check_numbers(state if every_token else state[0]) for state in states]
 
     def next_token_logits(self, prompt: Prompt) -> Tensor:

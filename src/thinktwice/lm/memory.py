@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from thinktwice import ranks
 from thinktwice.lm.chat import Tokens
 from thinktwice.lm.requests import Job, Request
 from thinktwice.runs.records import SUFFIX, read_rows, write_rows
@@ -63,12 +64,15 @@ class Memory:
 
     @cached_property
     def _known(self) -> dict[str, Any]:
-        files = sorted(self.folder.glob(f"[!.]*{SUFFIX}"))
-        return {row["key"]: row["value"] for file in files for row in read_rows(file)}
+        def read() -> dict[str, Any]:
+            files = sorted(self.folder.glob(f"[!.]*{SUFFIX}"))
+            return {row["key"]: row["value"] for file in files for row in read_rows(file)}
+
+        return ranks.first(read)
 
     def _keep(self, found: dict[str, Any]) -> None:
         rows = [{"key": key, "value": value} for key, value in found.items()]
-        write_rows(self.folder / (_digest(*found) + SUFFIX), rows)
+        ranks.first(lambda: write_rows(self.folder / (_digest(*found) + SUFFIX), rows))
         self._known.update(found)
 
 

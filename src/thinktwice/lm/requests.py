@@ -45,6 +45,7 @@ class Job:
     stop: tuple[str, ...] = ()
     bridges: tuple[Tokens, ...] = ()  # What comes between one turn and the next.
     advance: Callable[[int], object] = lambda tokens: None  # Counts tokens drawn or not needed.
+    follow_ups: tuple[str, ...] = ()  # The messages that the bridges hold.
 
     def longest(self, prompt: Tokens) -> int:
         """The most tokens that a conversation can come to."""
@@ -76,7 +77,9 @@ class Job:
         last, bridge = request.turns[-1], self.bridges[len(request.turns) - 1]
         return last.prompt_ids + last.token_ids + self.chat.join(last.token_ids, bridge)
 
-    def finish(self, request: Request, prompt: Tokens, ids: Tokens, logprobs: list[float]) -> None:
+    def finish(
+        self, request: Request, prompt: Tokens, ids: Tokens, logprobs: Sequence[float]
+    ) -> None:
         """Append a turn to the request."""
         ended = ids[-1] in self.chat.end_ids
         text = self.chat.decode(ids[:-1] if ended else ids)

@@ -3,7 +3,9 @@
 import difflib
 import hashlib
 import json
+import re
 from pathlib import Path
+from typing import NamedTuple
 
 from thinktwice.errors import ThinktwiceError
 from thinktwice.lm.faults import first_line
@@ -17,6 +19,27 @@ _VOCABULARIES = ["tokenizer.json", "vocab.*", "*.model", "*.tiktoken", "tekken.j
 # No pickles and no code, and none of the other formats that repositories keep in subfolders.
 _WANTED = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja", "*.tiktoken"]
 _UNWANTED = ["*/*", "consolidated*"]
+SAFE = {"trust_remote_code": False, "local_files_only": True}
+
+
+class Address(NamedTuple):
+    """A model on a server, named as `TOKENIZER@URL` or `TOKENIZER@URL#SERVED`."""
+
+    tokenizer: str
+    url: str
+    served: str  # What the server calls the model.
+
+
+def parse_address(name: str) -> Address | None:
+    if not re.search(r"(^|@)https?://", name):
+        return None
+    parts = re.fullmatch(r"((?!https?://)[^@]+)@(https?://[^@?#\s]+)(?:#(\S+))?", name)
+    if not parts:  # The name is not quoted, since it may hold a key.
+        raise ThinktwiceError(
+            "Name a model on a server as MODEL@http://HOST:PORT/v1, where MODEL has its "
+            "tokenizer. A key goes in THINKTWICE_API_KEY, never in the address."
+        )
+    return Address(*parts.groups(default=""))
 
 
 def is_folder(name: str) -> bool:
@@ -36,6 +59,8 @@ def local_folder(name: str) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
     from huggingface_hub.errors import HFValidationError
 
+    if parse_address(name):
+        return None
     if name == POCKET:
         return POCKET_FOLDER
     if is_folder(name):
@@ -57,14 +82,28 @@ def is_downloaded(name: str) -> bool:
 
 def check_model(name: str) -> None:
     """Fail now, before any long work, if the model cannot be had."""
-    if is_folder(name):
+    if address := parse_address(name):
+        find_tokenizer(address.tokenizer)
+    elif is_folder(name):
         find_model(name)
     elif local_folder(name) is None:
         _download(name, _CONFIGS)
 
 
+def find_tokenizer(name: str) -> Path:
+    """The folder with the model's tokenizer and configuration. Its weights are not fetched."""
+    folder = local_folder(name)
+    if folder is None or not (is_folder(name) or has_tokenizer(folder)):
+        folder = _download(name, [pattern for pattern in _WANTED if "safetensors" not in pattern])
+    if not has_tokenizer(folder):
+        raise ThinktwiceError(f"Model {name!r} lacks its tokenizer's files.")
+    return folder
+
+
 def find_model(name: str) -> Path:
     """The folder with the model's files. A downloaded model is used with no network."""
+    if parse_address(name):
+        raise ThinktwiceError(f"This needs the weights of {public_name(name)}, not a server.")
     folder = local_folder(name)
     if folder is None or not (name == POCKET or is_folder(name) or is_downloaded(name)):
         folder = _download(name, _WANTED)
@@ -78,6 +117,8 @@ def find_model(name: str) -> Path:
 
 def fingerprint(name: str) -> str:
     """A Hub model's commit, or a checksum of a folder's weights, settings and tokenizer."""
+    if parse_address(name):
+        return "on a server"  # Which does not say what its weights are.
     folder = find_model(name)
     if name != POCKET and not is_folder(name):
         return folder.name
@@ -92,6 +133,8 @@ def fingerprint(name: str) -> str:
 
 def public_name(name: str) -> str:
     """What records call the model: its id, or a folder's name without the path to it."""
+    if address := parse_address(name):
+        return address.served or public_name(address.tokenizer)
     return Path(name).expanduser().resolve().name if is_folder(name) else name
 
 

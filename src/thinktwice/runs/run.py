@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal
 
+from thinktwice import ranks
 from thinktwice.errors import ThinktwiceError, unknown
 from thinktwice.runs import atomic
 from thinktwice.runs.manifest import MANIFEST, new_manifest, read_manifest, write_manifest
@@ -29,7 +30,7 @@ _CLUTTER = {_LOCK, ".DS_Store", "Thumbs.db", ".ipynb_checkpoints"}
 
 
 class Run:
-    """An open run folder. Get one from `Run.open`."""
+    """An open run folder. Get one from `Run.open`. Of several ranks, only the first touches it."""
 
     def __init__(self, folder: Path, manifest: dict[str, Any]) -> None:
         self.folder = folder
@@ -43,11 +44,17 @@ class Run:
     ) -> Iterator["Run"]:
         """Start a run in an empty folder, or continue the one there if the settings agree."""
         folder = Path(folder)
-        _refuse_foreign(folder)
-        with _locked(folder):
+
+        def start() -> dict[str, Any]:
+            _refuse_foreign(folder)
+            held.enter_context(_locked(folder))
             manifest = _manifest_for(folder, settings, portable(environment))
             with atomic.explain_write_errors(folder):
                 atomic.recover(folder)
+            return manifest
+
+        with ExitStack() as held:
+            manifest = ranks.first(start)
             try:
                 yield cls(folder, manifest)
             except Exception as error:
@@ -64,16 +71,16 @@ class Run:
         known = sources[kind]
         if key in known and known[key] == fingerprint:
             return
-        if key in known and self._has_work():
+        if key in known and ranks.first(self._has_work):
             raise ThinktwiceError(
                 f"{name} has changed since the work in {self.folder} was stored "
                 f"(it was {known[key]} and is now {fingerprint}). Use another --out folder."
             )
         known[key] = fingerprint
-        write_manifest(self.folder, self._manifest)
+        ranks.first(lambda: write_manifest(self.folder, self._manifest))
 
     def finished(self, name: str) -> bool:
-        return records_path(self.folder, name).is_file()
+        return ranks.first(records_path(self.folder, name).is_file)
 
     def stage(self, name: str, compute: Compute, work: str | None = None) -> list[Row]:
         """The stage's rows, computed and stored on first use.
@@ -82,29 +89,29 @@ class Run:
         `work` names the stage's `work_dir`, which is cleared once the rows are stored.
         """
         path = records_path(self.folder, name)
-        if not path.is_file():
-            earlier = _seconds_before(self.work_dir(work)) if work else 0.0
+        if not self.finished(name):
+            earlier = ranks.first(lambda: _seconds_before(self.work_dir(work))) if work else 0.0
             start = self._clock()
             rows = list(compute())
             seconds = self._clock() - start
             self._seconds_in_stages += seconds
             # The records mark the stage as finished, so they are written last.
             self._manifest["stages"][name] = {"seconds": round(earlier + seconds, 3)}
-            write_manifest(self.folder, self._manifest)
-            write_rows(path, rows)
+            ranks.first(lambda: write_manifest(self.folder, self._manifest))
+            ranks.first(lambda: write_rows(path, rows))
         if work:
             self.clear_work(work)
-        return read_rows(path)
+        return ranks.first(lambda: read_rows(path))
 
     def work_dir(self, name: str) -> Path:
         """A folder for checkpoints and partial work. It stays until `clear_work`."""
         path = self._work(name)
         with atomic.explain_write_errors(path):
-            path.mkdir(parents=True, exist_ok=True)
+            ranks.first(lambda: path.mkdir(parents=True, exist_ok=True))
         return path
 
     def clear_work(self, name: str) -> None:
-        self._discard(self._work(name))
+        ranks.first(lambda: self._discard(self._work(name)))
 
     def _clock(self) -> float:
         """Seconds that leave out finished stages, so one run inside another counts once."""
@@ -124,6 +131,14 @@ class Run:
     def _has_work(self) -> bool:
         paths = (path for name in (RECORDS, _WORK) for path in (self.folder / name).rglob("*"))
         return any(path.is_file() and path.name != _CLOCK for path in paths)
+
+
+def lasting(work: Path, kind: str) -> Path | None:
+    """A place in the run for what has to outlast a folder of its work, if that is in a run."""
+    for parent in work.parents:
+        if parent.name == _WORK and (parent.parent / MANIFEST).exists():
+            return parent.parent / kind / work.relative_to(parent)
+    return None
 
 
 def _seconds_before(work: Path) -> float:

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
@@ -11,6 +12,9 @@ from thinktwice.runs.records import to_json
 
 Keys = tuple[str, ...]
 _UNSET = object()
+# Settings of training that change its speed and memory, not its result.
+FREE = frozenset({"micro_tokens", "activation_checkpointing", "checkpoint_seconds", "report_to"})
+_ADDRESS = re.compile(r"^(\S+?)@https?://[^#\s]+")
 
 
 def portable(value: Any) -> Any:
@@ -31,11 +35,11 @@ def merged(stored: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
 def first_difference(stored: dict[str, Any], asked: dict[str, Any]) -> str | None:
     """Describe the first setting that differs. Cases that only one side has do not count.
 
-    Nor does a setting that is newer than the run, as long as it is left at its default.
+    Nor does a free setting, or one that is newer than the run and is left at its default.
     """
     new = portable(asked)
     for keys, was, now in _differences(merged(stored, new), merged(new, stored), ()):
-        if not (was is _UNSET and _is_default(asked, keys)):
+        if keys[-1] not in FREE and not (was is _UNSET and _is_default(asked, keys)):
             return f"{'.'.join(keys)} was {_show(was)} and is now {_show(now)}"
     return None
 
@@ -67,6 +71,7 @@ def _without_paths(value: Any) -> Any:
     if isinstance(value, list):
         return [_without_paths(item) for item in value]
     if isinstance(value, str) and "\n" not in value:
+        value = _ADDRESS.sub(r"\1@server", value)  # It may be elsewhere when the run goes on.
         path = PurePath(value)
         # One component is more likely a prompt switch, such as /no_think, than a folder.
         if path.is_absolute() and len(path.parts) > 2:

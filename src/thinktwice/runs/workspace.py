@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from thinktwice import ranks
 from thinktwice.progress import progress
 from thinktwice.runs.records import SUFFIX, Row, read_rows, write_rows
 
@@ -29,9 +30,10 @@ class Workspace:
         path = self.path(name + SUFFIX)
         if path is None:
             return compute()
-        if not path.exists():
-            write_rows(path, compute())
-        return read_rows(path)
+        if not ranks.first(path.exists):
+            rows = compute()
+            ranks.first(lambda: write_rows(path, rows))
+        return ranks.first(lambda: read_rows(path))
 
     def map(
         self, name: str, items: Sequence[Item], compute: Callable[[Sequence[Item]], list[Row]]

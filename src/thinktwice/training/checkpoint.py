@@ -9,8 +9,10 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor
 
+from thinktwice import ranks
 from thinktwice.errors import ThinktwiceError
 from thinktwice.runs import atomic_folder
+from thinktwice.training.sharding import part_of, whole
 
 FORMAT_VERSION = 1
 _FILE = "state.safetensors"
@@ -19,10 +21,17 @@ _FILE = "state.safetensors"
 def save_checkpoint(
     folder: Path, weights: dict[str, Tensor], optimizer: Any, notes: dict[str, Any]
 ) -> None:
-    """Once training is over, pass no optimiser."""
+    """Once training is over, pass no optimiser. Only the first rank writes.
+
+    If the weights are sharded, every rank has to call this. The file does not show that they were.
+    """
     tensors = {f"weight/{name}": weight.detach() for name, weight in weights.items()}
     for name, weight in weights.items() if optimizer else ():
         tensors |= {f"{kind}/{name}": x for kind, x in optimizer.state.get(weight, {}).items()}
+    gathered = ((key, whole(tensor)) for key, tensor in tensors.items())
+    tensors = {key: tensor.cpu() for key, tensor in gathered if ranks.rank() == 0}
+    if ranks.rank():
+        return
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise ThinktwiceError(
             "The weights are no longer finite. The last checkpoint is intact: "
@@ -62,7 +71,7 @@ def load_checkpoint(folder: Path, weights: dict[str, Tensor], optimizer: Any) ->
             raise _foreign(folder, "holds the weights of another model")
         for key in keys:
             kind, name = key.split("/", 1)
-            stored = file.get_tensor(key).to(weights[name].device)
+            stored = part_of(file.get_tensor(key).to(weights[name].device), weights[name])
             if kind == "weight":
                 weights[name].copy_(stored)
             else:

@@ -1,6 +1,7 @@
 """Make a model trainable, remember what it was, and save what it became."""
 
 import copy
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,21 +10,34 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from thinktwice import ranks
+from thinktwice.errors import ThinktwiceError
 from thinktwice.lm import LocalLM
 from thinktwice.lm.local import unwrap
 from thinktwice.runs import atomic_files
+from thinktwice.training.sharding import check_shardable, is_sharded
 
 ADAPTER_CONFIG = "adapter_config.json"
 HEAD_FILE = "value_head.safetensors"
 _WEIGHT_FILES = (ADAPTER_CONFIG, HEAD_FILE, "adapter_model.safetensors", "model*.safetensors*")
 
 
+def check_trainable(lm: LocalLM, lora_rank: int) -> None:
+    if lora_rank or unwrap(lm.model) is not lm.model:
+        return
+    if lm.quantised:
+        raise ThinktwiceError("Four-bit weights cannot be trained. Set training.lora_rank=16.")
+    if is_sharded(lm):
+        check_shardable(lm)
+
+
 def make_trainable(lm: LocalLM, lora_rank: int, seed: int) -> None:
     """Keep the trained weights in float32, where a small update is not rounded away.
 
     The products still run in the precision that the model was loaded in. A model that already
-    has an adapter goes on training it.
+    has an adapter goes on training it. Under FSDP, the float32 weights are the trainer's shards.
     """
+    check_trainable(lm, lora_rank)
     lm.memory = None
     if lora_rank and unwrap(lm.model) is lm.model:
         from peft import LoraConfig, get_peft_model
@@ -43,7 +57,7 @@ def make_trainable(lm: LocalLM, lora_rank: int, seed: int) -> None:
         lm.source = ""  # Its files are about to be out of date, so no adapter may refer to them.
     for name, weight in lm.model.named_parameters():
         weight.requires_grad_(not adapted or "lora_" in name or "value_head" in name)
-        if weight.requires_grad:
+        if weight.requires_grad and not is_sharded(lm):
             weight.data = weight.data.float()
 
 
@@ -59,13 +73,15 @@ class Snapshot:
     """
 
     def __init__(self, lm: LocalLM) -> None:
-        self._pairs = [(weight, weight.detach().clone()) for weight in trainable(lm.model).values()]
+        # A model that needs sharding has no room on the GPU for this and a backward pass too.
+        device = "cpu" if is_sharded(lm) else lm.model.device
+        self._pairs = [(w, w.detach().to(device, copy=True)) for w in trainable(lm.model).values()]
 
     @contextmanager
     def in_place(self) -> Iterator[None]:
         current = [weight.data for weight, _ in self._pairs]
         for weight, frozen in self._pairs:
-            weight.data = frozen
+            weight.data = frozen.to(weight.device)
         try:
             yield
         finally:
@@ -81,7 +97,21 @@ def save_model(lm: LocalLM, folder: str | Path) -> None:
 
 @contextmanager
 def saving_model(lm: LocalLM, folder: Path) -> Iterator[Path]:
-    """Yield a draft that holds the model, for more files to be saved with it."""
+    """Yield a draft that holds the model, for more files to be saved with it.
+
+    Only the first rank's draft is kept.
+    """
+    with ranks.apart():
+        if ranks.rank() == 0:
+            with _writing_model(lm, folder) as draft:
+                yield draft
+        else:
+            with tempfile.TemporaryDirectory() as scratch:
+                yield Path(scratch)
+
+
+@contextmanager
+def _writing_model(lm: LocalLM, folder: Path) -> Iterator[Path]:
     with atomic_files(folder) as draft:
         if unwrap(lm.model) is lm.model:
             lm.model.save_pretrained(draft)

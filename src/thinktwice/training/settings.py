@@ -4,7 +4,10 @@ from typing import Any, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
+from thinktwice.runs.settings import FREE
 from thinktwice.settings import Settings
+
+Trackers = tuple[Literal["tensorboard", "wandb", "trackio"], ...]
 
 
 class Training(Settings):
@@ -21,9 +24,8 @@ class Training(Settings):
     micro_tokens: PositiveInt | None = None  # Distinct tokens in one backward pass.
     activation_checkpointing: bool = False
     checkpoint_seconds: NonNegativeFloat = 120.0
-    report_to: tuple[Literal["tensorboard", "wandb", "trackio"], ...] = ()
+    report_to: Trackers = ()
 
     def recipe(self) -> dict[str, Any]:
         """The settings that decide the result."""
-        free = {"micro_tokens", "activation_checkpointing", "checkpoint_seconds", "report_to"}
-        return self.model_dump(exclude=free)
+        return self.model_dump(exclude=set(FREE))

@@ -8,20 +8,20 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, nullcontext
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import torch
-from accelerate.utils import gather_object
 from torch import Tensor
 from torch.utils.data import DataLoader
 from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
 from transformers.optimization import get_scheduler
 
+from thinktwice import ranks
 from thinktwice.errors import ThinktwiceError
 from thinktwice.lm import LocalLM, Tokens, scoring
 from thinktwice.lm.forward import tree_mode
+from thinktwice.lm.hardware import without_launch_settings
 from thinktwice.lm.local import unwrap
 from thinktwice.lm.matmul import integer_matmul
 from thinktwice.progress import progress
@@ -30,10 +30,13 @@ from thinktwice.training.checkpoint import load_checkpoint, read_notes, save_che
 from thinktwice.training.patches import accepting_jobs, left_as_found, recomputing_activations
 from thinktwice.training.policy import make_trainable, trainable
 from thinktwice.training.settings import Training
+from thinktwice.training.sharding import copy_back, is_sharded, sharded_copy, whole
+from thinktwice.training.tracking import check_trackers, finish_tracking, tracker_arguments
 
 # In float16, a step is skipped each time the scale proves too large. From the usual 2**16, that
 # would waste a good part of a short run.
 FIRST_LOSS_SCALE = 2.0**10
+SAVING_SHARE = 0.1  # The most of the time that goes on checkpoints, however large they are.
 
 
 class TreeTrainer(Trainer):
@@ -41,6 +44,9 @@ class TreeTrainer(Trainer):
 
     A step's batch depends only on the seed and the step, and its loss is the mean over the
     batch however that is cut up. So neither a resume nor the memory at hand changes the result.
+
+    `self.model` is always whole and up to date. `self.learner` is what the optimiser changes: the
+    same model or, under FSDP, its sharded copy.
     """
 
     arguments_class: Any = TrainingArguments
@@ -56,20 +62,30 @@ class TreeTrainer(Trainer):
     ) -> None:
         if not len(examples):
             raise ThinktwiceError("There is nothing to train on.")
-        for name in training.report_to:
-            if not find_spec(name):
-                raise ThinktwiceError(f"To report to {name}, run `pip install {name}`.")
+        check_trackers(training)
         make_trainable(lm, training.lora_rank, seed)
         self.lm, self.training, self.checkpoint = lm, training, checkpoint
         self.batches = plan_batches(len(examples), training, seed)
         self.recipe = {"seed": seed, "examples": len(examples), **training.recipe()}
-        self.saved = read_notes(checkpoint, self.recipe) if checkpoint else {}
+        self.saved = ranks.first(lambda: read_notes(checkpoint, self.recipe)) if checkpoint else {}
         self.history: list[Row] = self.saved.get("history", [])
         self.metrics: dict[str, list[float]] = defaultdict(list)
         self._scratch = tempfile.TemporaryDirectory()  # Trainer wants a folder; it stays empty.
-        curves = f"{checkpoint}-curves" if checkpoint else "curves"
+        if ranks.size() > 1:
+            ranks.join()
+        with without_launch_settings(), left_as_found(model := unwrap(lm.model), lm.tokenizer):
+            args = self._arguments(seed, arguments)
+            super().__init__(
+                model=model, args=args, train_dataset=examples, processing_class=lm.tokenizer
+            )
+        self.learner = self.model
+        self.processing_class = None  # Or `train` would copy its special tokens to the model.
+        self.remove_callback(PrinterCallback)
+
+    def _arguments(self, seed: int, arguments: dict[str, Any]) -> Any:
+        lm, training = self.lm, self.training
         args = self.arguments_class(
-            output_dir=curves if training.report_to else self._scratch.name,
+            **{"output_dir": self._scratch.name} | tracker_arguments(training, self.checkpoint),
             max_steps=len(self.batches),
             learning_rate=training.learning_rate,
             weight_decay=training.weight_decay,
@@ -80,7 +96,7 @@ class TreeTrainer(Trainer):
             fp16=lm.dtype == torch.float16,
             activation_checkpointing=False,  # See `recomputing_activations`.
             ddp_find_unused_parameters=False,
-            report_to=list(training.report_to),
+            ddp_broadcast_buffers=False,
             save_strategy="no",
             logging_strategy="no",
             disable_tqdm=True,
@@ -88,12 +104,7 @@ class TreeTrainer(Trainer):
             **arguments,
         )
         _use_only(lm.model.device, args)
-        with left_as_found(model := unwrap(lm.model), lm.tokenizer):
-            super().__init__(
-                model=model, args=args, train_dataset=examples, processing_class=lm.tokenizer
-            )
-        self.processing_class = None  # Or `train` would copy its special tokens to the model.
-        self.remove_callback(PrinterCallback)
+        return args
 
     def tokens_of(self, example: Any) -> list[Tokens]:
         """The sequences that an example's loss reads."""
@@ -109,23 +120,39 @@ class TreeTrainer(Trainer):
         with ExitStack() as stack:
             stack.enter_context(self._scratch)
             stack.callback(self._free_memory)
-            stack.enter_context(tree_mode(self.model))
-            stack.enter_context(accepting_jobs(self.model))
-            if self.training.activation_checkpointing:
-                stack.enter_context(recomputing_activations(self.model))
-            bar = stack.enter_context(progress(len(self.batches), label, "step", len(self.history)))
-            self.add_callback(_Bookkeeper(self, bar.update))
             if self.checkpoint and len(self.history) == len(self.batches):
                 load_checkpoint(self.checkpoint, trainable(self.model), optimizer=None)
-            else:
-                self.train()
-        self.accelerator.wait_for_everyone()  # The first process may still be saving.
+                return self.history
+            if is_sharded(self.lm):
+                self.learner = self.model_wrapped = sharded_copy(self.model, self.lm.dtype)
+                self.is_distributed_loading_by_transformers = True  # So it is not wrapped in DDP.
+            stack.callback(finish_tracking, self.training)
+            stack.enter_context(tree_mode(self.learner))
+            stack.enter_context(accepting_jobs(self.learner))
+            if self.training.activation_checkpointing:
+                stack.enter_context(recomputing_activations(self.learner))
+            bar = stack.enter_context(progress(len(self.batches), label, "step", len(self.history)))
+            self.add_callback(_Bookkeeper(self, bar.update))
+            self.train()
         return self.history
 
     def _free_memory(self) -> None:
-        self.model.zero_grad()
+        self.learner.zero_grad()
         if self.optimizer:  # Its moments are twice the size of the model.
             self.optimizer.state.clear()
+        if self.learner is not self.model:
+            for group in self.optimizer.param_groups if self.optimizer else ():
+                group["params"] = []
+            self.accelerator.free_memory()
+        self.learner = self.model_wrapped = self.model
+
+    def create_optimizer(self, model: Any = None) -> Any:
+        return super().create_optimizer(self.learner)
+
+    def refresh(self) -> None:
+        """Bring the model up to date with the learner."""
+        if self.learner is not self.model:
+            copy_back(trainable(self.learner), trainable(self.model))
 
     def logprobs(
         self, model: Any, prompts: list[Tokens], completions: list[Tokens], temperature: float = 1.0
@@ -157,33 +184,54 @@ class TreeTrainer(Trainer):
 
     def training_step(self, model: Any, inputs: Any, num_items_in_batch: Any = None) -> Tensor:
         batch = inputs["examples"]
-        rank, world = self.args.process_index, self.args.world_size
-        parts = self._micro_batches(self.expand(batch[rank::world]))
+        rank, world = ranks.rank(), ranks.size()
+        with ranks.apart():
+            parts = self._micro_batches(self.expand(batch[rank::world]))
+        spare = self._spare_parts(parts)
         total = torch.zeros((), device=self.args.device)
-        if len(parts) > 1:
+        if len(parts) > 1 or spare is None:
             # Made among the first part's activations, they would leave memory in unusable scraps.
-            for weight in trainable(self.model).values():
+            for weight in trainable(self.learner).values():
                 weight.grad = torch.zeros_like(weight)
-        # A process with nothing to learn from still joins in averaging the gradients.
-        for number, part in enumerate(parts or [[]], 1):
+        if spare is None:  # The step is still taken, and float16's scaler expects a backward pass.
+            self.accelerator.backward(total.clone().requires_grad_())
+        passes = parts + (spare or [])
+        for number, part in enumerate(passes, 1):
             with (
-                self.accelerator.no_sync(model) if number < len(parts) else nullcontext(),
-                integer_matmul(self.model) if self.lm.int16 else nullcontext(),
+                self.accelerator.no_sync(model) if number < len(passes) else nullcontext(),
+                integer_matmul(self.learner) if self.lm.int16 else nullcontext(),
             ):
-                loss = self.compute_loss(model, part) if part else self._no_loss(model)
+                own = number <= len(parts)
+                loss = self.compute_loss(model, part) if own else self._no_loss(model, part)
                 self.accelerator.backward(loss * world / len(batch))
             total += loss.detach() / len(batch)
-        self._record(self.accelerator.reduce(total, "sum").item())
+        self._record(sum(ranks.gather(total.item())))
         return total
 
-    def _no_loss(self, model: Any) -> Tensor:
-        return model(job=lambda inner: sum(w.flatten()[0] for w in trainable(inner).values()) * 0)
+    def _spare_parts(self, parts: list[list[Any]]) -> list[list[Any]] | None:
+        """Passes that count for nothing, so that this rank meets the others where they wait.
+
+        Under DDP that is once a step, and under FSDP in every pass. None if no rank has any work.
+        """
+        loads = ranks.gather((len(parts), parts[0][:1] if parts else []))
+        most, example = max(loads, key=lambda load: load[0])
+        needed = most if self.learner is not self.model else 1
+        return [example] * (needed - len(parts)) if most else None
+
+    def _no_loss(self, model: Any, part: list[Any]) -> Tensor:
+        kept, self.metrics = self.metrics, defaultdict(list)
+        loss = self.compute_loss(model, part) * 0
+        self.metrics = kept
+        return loss
 
     def _micro_batches(self, examples: Sequence[Any]) -> list[list[Any]]:
         config = self.model.config.get_text_config()
         # Activations take about 80 bytes for each token, layer and unit of width.
         budget = 3 * 2**28 if self.args.device.type == "cpu" else 2**32
-        fits = budget // (80 * config.num_hidden_layers * config.hidden_size)
+        layers = config.num_hidden_layers
+        # If they are recomputed, one layer's exist at a time, and the others keep their inputs.
+        held = 160 + 4 * layers if self.training.activation_checkpointing else 80 * layers
+        fits = budget // (held * config.hidden_size)
         limit = self.training.micro_tokens or min(max(fits, 256), 2**14)
         groups = [self.tokens_of(example) for example in examples]
         return [[examples[i] for i in part] for part in scoring.batch_by_prefix(groups, limit)]
@@ -193,7 +241,7 @@ class TreeTrainer(Trainer):
         if not math.isfinite(loss):
             raise _not_finite(f"The loss is {loss}", step)
         pooled: dict[str, list[float]] = defaultdict(list)
-        for metrics in gather_object([dict(self.metrics)]):
+        for metrics in ranks.gather(dict(self.metrics)):
             for name, values in metrics.items():
                 pooled[name] += values
         self.metrics.clear()
@@ -207,12 +255,14 @@ class _Bookkeeper(TrainerCallback):
     """Resumes, stops a run that has blown up, saves and shows progress."""
 
     def __init__(self, trainer: TreeTrainer, tick: Callable[[], object]) -> None:
-        self.trainer, self.tick, self.last_save = trainer, tick, time.monotonic()
+        self.trainer, self.tick = trainer, tick
+        self.next_save = time.monotonic() + trainer.training.checkpoint_seconds
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         trainer, scaler = self.trainer, self.trainer.accelerator.scaler
         if trainer.checkpoint and trainer.saved:
-            load_checkpoint(trainer.checkpoint, trainable(trainer.model), trainer.optimizer)
+            load_checkpoint(trainer.checkpoint, trainable(trainer.learner), trainer.optimizer)
+            trainer.refresh()
             state.global_step = len(trainer.history)
         if scaler:
             fresh = scaler.state_dict() | {"scale": FIRST_LOSS_SCALE}
@@ -221,21 +271,27 @@ class _Bookkeeper(TrainerCallback):
     def on_pre_optimizer_step(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         if self.trainer.accelerator.scaler:
             return  # It expects an overflow now and then, and skips that step.
-        gradients = [w.grad for w in self.trainer.model.parameters() if w.grad is not None]
-        if not torch.nn.utils.get_total_norm(gradients).isfinite():
+        gradients = [w.grad for w in self.trainer.learner.parameters() if w.grad is not None]
+        if not whole(torch.nn.utils.get_total_norm(gradients)).isfinite():
             raise _not_finite("The gradient is not finite", len(self.trainer.history))
+
+    def on_optimizer_step(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        self.trainer.refresh()
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         self.tick()
         trainer, scaler = self.trainer, self.trainer.accelerator.scaler
-        due = time.monotonic() - self.last_save >= trainer.training.checkpoint_seconds
+        start, interval = time.monotonic(), trainer.training.checkpoint_seconds
+        due = ranks.gather(start >= self.next_save)[0]  # The ranks' clocks differ.
         last = state.global_step == state.max_steps
-        if (due or last) and trainer.checkpoint and args.should_save:
+        if (due or last) and trainer.checkpoint:
             optimizer = None if last else trainer.optimizer
             notes = {"history": trainer.history, "scaler": scaler.state_dict() if scaler else None}
             notes["recipe"] = trainer.recipe
-            save_checkpoint(trainer.checkpoint, trainable(trainer.model), optimizer, notes)
-            self.last_save = time.monotonic()
+            with ranks.apart():
+                save_checkpoint(trainer.checkpoint, trainable(trainer.learner), optimizer, notes)
+            end = time.monotonic()
+            self.next_save = end + (interval and max(interval, (end - start) / SAVING_SHARE))
 
 
 def plan_batches(count: int, training: Training, seed: int) -> list[list[int]]:
