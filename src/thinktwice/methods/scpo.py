@@ -11,12 +11,15 @@ from trl import DPOConfig, DPOTrainer
 
 from thinktwice.errors import ThinktwiceError
 from thinktwice.lm import LocalLM, Tokens
-from thinktwice.methods.scpo_pairs import as_example, build_pairs
+from thinktwice.methods import lmsi
+from thinktwice.methods.scpo_data import Aids, Harvest, harvest
+from thinktwice.methods.scpo_epochs import fit_best_epoch
 from thinktwice.methods.settings import ScPO
 from thinktwice.methods.solver import Solver, require_labels
 from thinktwice.runs import Row
 from thinktwice.runs.workspace import Workspace, derive_seed
 from thinktwice.tasks import Problem
+from thinktwice.training.likelihood import SupervisedTrainer, Target
 from thinktwice.training.policy import make_trainable
 from thinktwice.training.trainer import TreeTrainer
 
@@ -40,35 +43,47 @@ def iterate(
     settings: ScPO,
     seed: int = 0,
     work: Workspace | None = None,
+    aids: Aids | None = None,
+    first: Harvest | None = None,
 ) -> Iterator[list[Row]]:
-    """Train the solver's model in place. Yields each iteration's history, with M_t+1 ready."""
+    """Train the solver's model in place. Yields each iteration's history, with M_t+1 ready.
+
+    `first` is the first iteration's data, where several methods have drawn it together.
+    """
     work = work or Workspace()
+    aids = aids or Aids(solver.task, solver.prompting, settings, problems, work=work)
     if settings.pairs_from == "labels":
         problems = require_labels(solver.task, problems, "ScPO with pairs from labels")
-    make_trainable(solver.local, settings.training.lora_rank, seed)
-    for number, threshold in enumerate(settings.thresholds, 1):
-        round_seed = derive_seed(seed, number)
-
-        def pairs_for(some: Sequence[Problem]) -> list[Row]:
-            pairs = build_pairs(solver, some, settings, threshold, round_seed)  # noqa: B023
-            return [as_example(pair) for pair in pairs]
-
-        examples = work.map(f"pairs-{number}", problems, pairs_for)
+    dev = aids.dev if settings.keep_epoch == "best-on-dev" else []
+    make_trainable(lm := solver.local, settings.training.lora_rank, seed)
+    for number in range(1, len(settings.thresholds) + 1):
+        if first is None or number > 1:
+            (first,) = harvest(solver, problems, [settings], number, seed, work, aids)
+        examples, tally = first
         if len(examples) < settings.min_pairs:
-            raise too_few_pairs(len(examples), len(problems), number, settings)
-        checkpoint = work.path(f"iteration-{number}")
-        history = ScPOTrainer(solver.local, examples, settings, round_seed, checkpoint).fit("ScPO")
-        yield [{"iteration": number, "pairs": len(examples), **row} for row in history]
+            raise TooFewPairs(tally, settings)
+        round_seed, checkpoint = derive_seed(seed, number), work.path(f"iteration-{number}")
+        trainer: TreeTrainer
+        if settings.loss == "lmsi":
+            lessons = [[Target(*lmsi.as_target(example))] for example in examples]
+            trainer = SupervisedTrainer(lm, lessons, settings.training, round_seed, checkpoint)
+        else:
+            trainer = ScPOTrainer(lm, examples, settings, round_seed, checkpoint)
+        history = fit_best_epoch(trainer, solver, dev) if dev else trainer.fit("ScPO")
+        yield [tally | row for row in history]
 
 
-def too_few_pairs(pairs: int, problems: int, iteration: int, settings: ScPO) -> ThinktwiceError:
-    voted = f"an answer with {settings.thresholds[iteration - 1]:.0%} of the votes"
-    chosen = "a right answer" if settings.pairs_from == "labels" else voted
-    return ThinktwiceError(
-        f"ScPO iteration {iteration} made {pairs} pairs from {problems} problems, and needs "
-        f"{settings.min_pairs}. A pair takes {chosen} and another to reject. "
-        "Give more problems, a stronger model or more tokens."
-    )
+class TooFewPairs(ThinktwiceError):
+    def __init__(self, tally: Row, settings: ScPO) -> None:
+        voted = f"an answer with {tally['threshold']:.0%} of the votes"
+        chosen = {"labels": "a right answer", "reward": "an answer"}.get(settings.pairs_from, voted)
+        rejected = "" if settings.loss == "lmsi" else " and another to reject"
+        super().__init__(
+            f"ScPO iteration {tally['iteration']} made {tally['pairs']} pairs from "
+            f"{tally['problems']} problems, and needs {settings.min_pairs}. A pair takes "
+            f"{chosen}{rejected}. Give more problems, a stronger model or more tokens."
+        )
+        self.tally = tally
 
 
 class ScPOTrainer(TreeTrainer, DPOTrainer):

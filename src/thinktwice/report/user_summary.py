@@ -9,7 +9,7 @@ from thinktwice import metrics
 from thinktwice.metrics import Interval
 from thinktwice.report import confidence, summaries
 from thinktwice.report.case import OUTCOMES, Case, where
-from thinktwice.report.studies import score
+from thinktwice.report.studies import score, scpo_signal
 from thinktwice.report.study import Table, Unit
 
 _BEFORE_AND_AFTER = (("greedy", "vote"), ("baseline", "s2a"), ("attempt-1", "attempt-2"))
@@ -51,11 +51,30 @@ def notes(case: Case) -> list[str]:
             f"to {last['loss']:.3f} at step {last['step']:.0f}."
         ]
     total, labelled = rows["question"].nunique(), rows["question"][rows["right"].notna()].nunique()
+    found = _scpo_notes(case, labelled) if not case.rows(arm="scpo").empty else []
     if not labelled:
-        return [f"None of the {total} questions has an answer to check, so there is no accuracy."]
-    if labelled < total:
-        return [f"Accuracies cover only the {labelled} of {total} questions that have an answer."]
-    return []
+        found.append(
+            f"None of the {total} questions has an answer to check, so there is no accuracy."
+        )
+    elif labelled < total:
+        found.append(
+            f"Accuracies cover only the {labelled} of {total} questions that have an answer."
+        )
+    return found
+
+
+def _scpo_notes(case: Case, labelled: int) -> list[str]:
+    found = [
+        f"Iteration {row['iteration']:.0f} made {row['pairs']:.0f} pairs from "
+        f"{row['problems']:.0f} problems."
+        for row in scpo_signal.tallies(case).to_dict("records")
+    ]
+    if not labelled:
+        found.append(
+            "Agreement rises on mistakes too, so the trained model may be worse. "
+            "Test it on some questions with answers before you use it."
+        )
+    return found
 
 
 def table(name: str, found: list[Line]) -> Table:
@@ -81,7 +100,11 @@ def _changes(case: Case) -> Iterator[Line]:
             ]
             was, now = (100 * summaries.average(rows, field) for rows in shared)
             change = metrics.difference(after, before, field).scaled(100)
-            yield Line(name, change, Unit.POINTS, f"from {was:.1f}% to {now:.1f}%")
+            detail = f"from {was:.1f}% to {now:.1f}%"
+            if name == "Accuracy, before to after training" and change.value < 0:
+                verb = "is" if change.high < 0 else "may be"
+                detail += f". WARNING: the trained model {verb} worse than the one you gave"
+            yield Line(name, change, Unit.POINTS, detail)
 
 
 def _comparisons(case: Case) -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame, str]]:

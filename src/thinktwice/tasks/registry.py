@@ -24,6 +24,7 @@ _EMBEDDED = {
     "word-problems": "word_problems",
     "word-problems-distracted": "word_problems",
     "zebra": "zebra",
+    "zebra-compact": "zebra_compact",
 }
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*(:[\w.-]+)?")
 

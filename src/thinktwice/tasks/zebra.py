@@ -11,6 +11,7 @@ from itertools import combinations, permutations, product
 
 from thinktwice.errors import ThinktwiceError
 from thinktwice.grading import Grid
+from thinktwice.tasks import zebra_compact
 from thinktwice.tasks.generated import generated_task
 from thinktwice.tasks.problem import Problem
 from thinktwice.tasks.splits import digest
@@ -79,8 +80,10 @@ def perturb(puzzle: Problem, rng: random.Random) -> Problem:
 
     It reads only the question, so it works on unlabelled puzzles, ZebraLogic's included. A gold
     grid is carried along. A value stays put if two attributes have it, or if the clues do not
-    spell it as the list does.
+    spell it as the list does. In a compact puzzle it is the houses that are exchanged.
     """
+    if zebra_compact.FORM.fullmatch(puzzle.question):
+        return zebra_compact.mirror(puzzle)
     attributes = _attribute_values(puzzle.question)
     owners = Counter(value.lower() for values in attributes for value in values)
     longest_first = sorted(owners, key=len, reverse=True)

@@ -1,0 +1,72 @@
+scpo:
+  # The whole grid. Its settings were checked on the dev split (--set split=dev).
+  pocket:
+    study: scpo
+    model: pocket
+    task: totals
+    primary: true
+    questions: 400
+    vote_questions: 200
+    train_questions: 300
+    seeds: 3
+    prompting: {max_tokens: 16}
+    baselines: [scpo-semi, irpo-gold, irpo-rm, lmsi, unweighted, no-generated]
+    sweep: [0.1, 0.3, 0.5, 0.7]
+    method:
+      training: {learning_rate: 1.0e-4, epochs: 1}
+      # The pocket model knows no English, so a copy of it is first taught to write questions.
+      generation:
+        problems: 300
+        model: pocket
+        training: {learning_rate: 2.0e-3, batch_size: 16, epochs: 3, schedule: linear}
+        template: "{examples}"
+        shots: 2
+        max_tokens: 12
+        near_copy: 1.0 # Any two of these questions have most of their words in common.
+      reward: &reward
+        model: pocket
+        tasks: [totals]
+        questions: 1200
+        training: {learning_rate: 5.0e-4, batch_size: 16, epochs: 2, schedule: linear}
+  # As in the paper, puzzles are outside what the reward model knows.
+  zebra:
+    study: scpo
+    model: pocket
+    task: zebra-compact
+    questions: 400
+    vote_questions: 100
+    train_questions: 300
+    seeds: 3
+    prompting: {max_tokens: 16}
+    baselines: [scpo-semi, irpo-gold, irpo-rm, lmsi]
+    warm_up:
+      questions: 5000
+      training: {learning_rate: 2.0e-3, batch_size: 16, epochs: 3, schedule: linear, warmup: 0.05}
+    method:
+      training: {learning_rate: 3.0e-5, batch_size: 32, epochs: 2}
+      generation: {problems: 300, by: perturbing}
+      reward: *reward
+  # About 100 minutes on two cores, and 8 GB.
+  mawps:
+    study: scpo
+    model: HuggingFaceTB/SmolLM2-360M-Instruct
+    task: mawps
+    primary: true
+    questions: 400
+    train_questions: 400
+    prompting: {max_tokens: 160}
+    baselines: [irpo-gold, lmsi]
+    baseline_iterations: 1
+    vote_on: ends
+    vote_questions: 96
+    also_test: {svamp: 200}
+    method:
+      thresholds: [0.5, 0.6]
+      stop_early: true
+      piece: 64
+      training:
+        learning_rate: 6.0e-6
+        batch_size: 4
+        epochs: 1
+        schedule: constant
+        checkpoint_seconds: 240
