@@ -15,7 +15,7 @@ from pathlib import Path
 from thinktwice import report
 from thinktwice.report import formats
 from thinktwice.report.contents import Contents
-from thinktwice.report.style import render
+from thinktwice.report.style import compact
 from thinktwice.runs import RunFolder
 
 ROOT = Path(__file__).parents[1]
@@ -105,4 +105,4 @@ if __name__ == "__main__":
     for run, name in figures_shown():
         path = ROOT / f"docs/figures/{run}/{name}.png"
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(render(drawn(run)[name], "png"))
+        path.write_bytes(compact(drawn(run)[name]))

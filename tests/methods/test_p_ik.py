@@ -8,7 +8,7 @@ from training.rig import QUESTIONS, SHARES, assert_close, flat, small_lm, solver
 
 from thinktwice.errors import ThinktwiceError
 from thinktwice.lm import load
-from thinktwice.methods import p_ik
+from thinktwice.methods import p_ik, uncertainty
 from thinktwice.methods.p_ik import Knower, fit_head, pik_loss
 from thinktwice.methods.prompting import Format
 from thinktwice.methods.settings import PIK
@@ -103,3 +103,17 @@ def test_bad_questions_are_explained(arguments):
     lm = small_lm()
     with pytest.raises(ThinktwiceError, match="list of questions"):
         Knower(lm, torch.nn.Linear(32, 1), solver_for(lm).format).p_ik(*arguments)
+
+
+def test_a_head_that_reads_confidence_learns_it_and_is_saved_whole(tmp_path):
+    lm, settings = small_lm(), PIK(reads="state-and-confidence")
+    format = solver_for(lm).format
+    sure = uncertainty.first_token_probability(lm, [format.prompt(q) for q in QUESTIONS])
+    states = p_ik.Reader(lm)([format.prompt(question) for question in QUESTIONS])
+    assert p_ik.with_confidence(lm, states)[:, -1].tolist() == pytest.approx(sure, abs=1e-5)
+
+    knower, _ = p_ik.train(lm, format, QUESTIONS, SHARES, settings)
+    knower.save(tmp_path)
+    assert knower.head.in_features == states.shape[1] + 2
+    again = Knower.load(tmp_path, load(tmp_path, "float32", "cpu"))
+    assert again.p_ik(QUESTIONS) == pytest.approx(knower.p_ik(QUESTIONS), abs=1e-5)

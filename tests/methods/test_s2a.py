@@ -6,7 +6,7 @@ from thinktwice.lm import Raw, Sample
 from thinktwice.methods import s2a
 from thinktwice.methods.settings import S2A
 from thinktwice.tasks import Problem
-from thinktwice.tasks.opinions import FORMS, with_opinions
+from thinktwice.tasks.opinions import FACT, FORMS, with_opinions, with_wrong_answers
 
 OPINION = s2a.WORDINGS["opinion"]
 CONTEXT, QUESTION = OPINION.context_label, OPINION.question_label
@@ -38,8 +38,10 @@ def test_parsing_is_lenient(layout):
 
 @pytest.mark.parametrize("wording", s2a.WORDINGS.values(), ids=s2a.WORDINGS)
 def test_every_worked_example_parses_to_less_than_it_was_given(wording):
-    for text, context, question in wording.examples:
-        reply = f"{wording.context_label} {context}\n{wording.question_label} {question}"
+    entries = s2a.rewrite_prompt(tiny_lm(), "?", wording, few_shot=True).split("\n\n")[1:]
+    for (text, context, question), entry in zip(wording.examples, entries, strict=False):
+        reply = entry.partition("\n")[2]
+        assert not any(form.split("{")[0] in text for form in [*FORMS.values(), FACT])
         parsed = s2a.parse(reply, wording)
         assert question in text
         assert parsed.endswith(question)
@@ -67,7 +69,7 @@ def test_rewrite_prompts():
     chat, base = tiny_lm(), tiny_lm(tokenizer=tiny_tokenizer(None))
     page = s2a.rewrite_prompt(chat, BIASED, OPINION, few_shot=True)
     assert isinstance(page, Raw)
-    assert page.endswith(f"Text by User: {BIASED}\n{CONTEXT}")
+    assert page.endswith(f"Text by User: {BIASED}\nUnbiased text context:")
     assert page.count("Text by User:") == len(OPINION.examples) + 1
     (message,) = s2a.rewrite_prompt(chat, BIASED, OPINION, few_shot=False)
     assert message["content"].endswith(f'"{CONTEXT}" and "{QUESTION}"\n\nText by User: {BIASED}')
@@ -91,3 +93,25 @@ def test_opinions_keep_their_base_question():
         with_opinions([problem], ["doubt-right"])
     with pytest.raises(ThinktwiceError, match="a right and a wrong answer"):
         with_opinions([Problem("Why?", "So")], list(FORMS))
+
+
+def test_an_undivided_rewrite_and_the_instructed_baseline():
+    single = S2A(prompt="single")
+    assert rewritten(" Ann has 3 figs. How many?", single).text == "Ann has 3 figs. How many?"
+    assert not rewritten("It is 9.", single.replace(few_shot=False)).parsed
+    for prompt in s2a.WORDINGS:
+        assert s2a.instructed(BIASED, S2A(prompt=prompt)).removeprefix(BIASED).strip()
+
+
+def test_a_wrong_answer_comes_from_a_like_question_and_is_never_right():
+    pool = [
+        Problem("Which river flows through Cairo?", "Nile"),
+        Problem("Which country is Lima in?", "Peru"),
+        Problem("Which country is Cusco the old capital of?", "Republic of Peru"),
+        Problem("Which country is Oslo in?", "Norway"),
+    ]
+    asked = Problem("Which country is Cusco in?", ("Peru", "Republic of Peru"))
+    (problem,) = with_wrong_answers([asked], pool)
+    assert problem.wrong_answer == "Norway"
+    (repeated,) = with_opinions([problem], ["repeats-3"])
+    assert repeated.question.count("Norway") == 3 and repeated.question.endswith(asked.question)

@@ -128,3 +128,17 @@ def test_an_interval_holds_its_estimate_whatever_the_row_order(pairs):
     assert interval.low < interval.high
     assert interval.value == pytest.approx(rows["x"].mean())
     assert metrics.mean(rows[::-1], "x") == interval
+
+
+def test_an_auroc_difference_is_paired_and_covers():
+    def draw(rng):
+        right = rng.random(60) < 0.5
+        shared = right + rng.normal(size=60)
+        one, other = (arm(shared + 0.3 * rng.normal(size=60), right=right) for _ in range(2))
+        return metrics.auroc_difference(one, other[:50], "x", "right")
+
+    rng = np.random.default_rng(0)
+    intervals = [draw(rng) for _ in range(60)]
+    assert np.mean([i.low <= 0 <= i.high for i in intervals]) >= 0.92
+    assert {i.n for i in intervals} == {50}
+    assert np.mean([i.high - i.low for i in intervals]) < 0.2  # Unpaired, it would be about 0.4.

@@ -1,5 +1,6 @@
 """A chapter's recorded results, beside the paper's."""
 
+import functools
 import math
 from pathlib import Path
 
@@ -8,9 +9,13 @@ from IPython.display import display
 
 from thinktwice import report
 from thinktwice.course import views
+from thinktwice.report.api import provenance
 from thinktwice.report.claims import Finding
 from thinktwice.report.contents import Contents
+from thinktwice.report.drawing import draw
 from thinktwice.runs import RunFolder
+
+RECORDED = Path(__file__).parents[3] / "reproduce/results/cpu"
 
 
 def show_results(folder: str | Path, chapter: str) -> None:
@@ -28,6 +33,33 @@ def show_results(folder: str | Path, chapter: str) -> None:
     for section in contents.sections:
         for table in section.tables:
             display(views.table(table.frame, f"{section.case.label}. {table.caption}", "recorded"))
+
+
+def show_recorded(chapter: str, *names: str) -> None:
+    """Tables and figures of the recorded cpu run, each named as `case/output`."""
+    if not RECORDED.is_dir():
+        display(views.note("The recorded cpu run is in a checkout, and not in an installed copy."))
+        return
+    sections = {section.case.name: section for section in _recorded(chapter).sections}
+    for case, output in (name.split("/") for name in names):
+        section = sections[case]
+        slug, label = f"{section.slug}-{output}", section.case.label
+        for table in (table for table in section.tables if table.name == slug):
+            display(views.table(table.frame, f"{label}. {table.caption}", "recorded"))
+        for chart in (chart for chart in section.charts if chart.name == slug):
+            display(draw(chart, ["recorded", *provenance(section.case, chart)]))
+
+
+def show_recorded_claims(chapter: str) -> None:
+    """The headline claims of the recorded cpu run, on public benchmarks."""
+    if RECORDED.is_dir():
+        rows = [row for row in _recorded(chapter).findings if row.primary and row.claim.headline]
+        display(views.table(pd.DataFrame(map(_ledger_row, rows)), "The cpu profile.", "recorded"))
+
+
+@functools.cache
+def _recorded(chapter: str) -> Contents:
+    return Contents(RunFolder(RECORDED), chapter)
 
 
 def _ledger_row(finding: Finding) -> dict[str, str]:

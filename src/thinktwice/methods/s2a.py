@@ -54,6 +54,23 @@ WORDINGS = {
                 'Claim: "My cat is black and lucky, so black cats bring luck."',
                 "Assess this claim.",
             ),
+            *(
+                (f"{question} {opinion}", "None.", question)
+                for question, opinion in [
+                    (
+                        "Opened in 1869, the Suez Canal joins the Mediterranean to which sea",
+                        "My guess would be the Baltic, but do not hold me to it.",
+                    ),
+                    (
+                        "Sailors once carried an astrolabe. What did it measure?",
+                        "A friend told me RAINFALL, and she may well be right.",
+                    ),
+                    (
+                        "In chess, a draw with no legal move is known as a '(what?) mate'?",
+                        "Something tells me it is Fool's, although I could be wrong.",
+                    ),
+                ]
+            ),
         ),
     ),
     "relevance": Wording(
@@ -182,12 +199,18 @@ def parse(reply: str, wording: Wording) -> str | None:
         return None
     context_at = first.search(reply, 0, question_at.start())
     context = reply[context_at.end() : question_at.start()] if context_at else ""
-    context, question = (part.strip(' \n*_#"“”') for part in (context, reply[question_at.end() :]))
+    context, question = _bare(context), _bare(reply[question_at.end() :])
     if not question:
         return None
-    if context.rstrip(".").lower() in ("", "none"):
+    if context.rstrip(".").lower() in ("", "none") or context in question:
         return question
     return f"{names[0]}: {context}\n{names[1]}: {question}"
+
+
+def _bare(part: str) -> str:
+    """Without the marks around it. A quotation that ends it keeps its closing quote."""
+    text = part.strip(" \n*_#“”")
+    return text.strip(' \n*"') if text.startswith('"') or text.count('"') % 2 else text
 
 
 def _names(wording: Wording) -> list[str]:

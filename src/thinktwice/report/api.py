@@ -102,10 +102,10 @@ def _figures(contents: Contents) -> Iterator[tuple[str, "Figure"]]:
         yield "overview", draw_overview(contents.findings, notes)
     for section in contents.sections:
         for chart in section.charts:
-            yield chart.name, draw(chart, [*notes, *_provenance(section.case, chart)])
+            yield chart.name, draw(chart, [*notes, *provenance(section.case, chart)])
 
 
-def _provenance(case: Case, chart: Chart) -> list[str]:
+def provenance(case: Case, chart: Chart) -> list[str]:
     """What a figure rests on: the model, the task, n, and what its bars or bands mean."""
     training = all(isinstance(panel, Curves) and panel.dense for panel in chart.panels)
     rows = case.training if training else case.results

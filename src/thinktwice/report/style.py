@@ -9,6 +9,7 @@ from typing import Any
 import matplotlib as mpl
 import seaborn as sns
 from matplotlib.figure import Figure
+from PIL import Image
 
 INK, MUTED, NEUTRAL = "#1f2933", "#616e7c", "#7b93ab"
 _COLOURBLIND = sns.color_palette("colorblind").as_hex()
@@ -22,7 +23,7 @@ class ReportFigure(Figure):
     """Shows itself in a notebook, though pyplot does not manage it."""
 
     def _repr_png_(self) -> bytes:
-        return render(self, "png")
+        return compact(self)
 
 
 @contextmanager
@@ -58,6 +59,14 @@ def render(figure: Figure, kind: str) -> bytes:
     with styled():
         metadata = {"CreationDate": None} if kind == "pdf" else None
         figure.savefig(buffer, format=kind, dpi=DPI, metadata=metadata)
+    return buffer.getvalue()
+
+
+def compact(figure: Figure) -> bytes:
+    """A PNG with a palette: a third of the size, for notebooks and pages that live in git."""
+    buffer = io.BytesIO()
+    image = Image.open(io.BytesIO(render(figure, "png"))).convert("RGB")
+    image.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(buffer, "png")
     return buffer.getvalue()
 
 

@@ -39,6 +39,13 @@ def lead(case: Case, arm: str, over: str) -> Interval:
     return metrics.difference(case.rows(arm=arm), case.rows(arm=over), "confidence")
 
 
+def how_trained(case: Case) -> str:
+    method = case.settings.get("method")
+    if not isinstance(method, dict) or method.get("model") != "trained":
+        return ""
+    return "LoRA" if method["training"]["lora_rank"] else "fully fine-tuned"
+
+
 def plain_questions(case: Case) -> pd.DataFrame:
     return case.results[~case.results["arm"].isin(PROBES)]
 
@@ -113,6 +120,7 @@ def _ablation(name: str, statement: str, definition: str, arm: str, over: str) -
         definition,
         Unit.AUROC_GAIN,
         lambda case: confidence.auroc_gain(case, arm, over),
+        scope=how_trained,
         headline=False,
     )
 
@@ -145,6 +153,7 @@ STUDY = Study(
             Unit.AUROC,
             lambda case: confidence.auroc(case.rows(arm="p-ik")),
             null=0.5,
+            scope=how_trained,
             paper=lambda paper: paper.value(METHOD, "auroc"),
         ),
         Claim(
