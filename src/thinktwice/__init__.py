@@ -8,6 +8,7 @@ from thinktwice.lazy import exports
 
 if TYPE_CHECKING:
     from thinktwice.experiments.reproduction import reproduce
+    from thinktwice.experiments.user_ask import ask
     from thinktwice.experiments.user_eval import evaluate
     from thinktwice.experiments.user_train import train
     from thinktwice.grading import grade
@@ -27,6 +28,7 @@ __all__ = [
     "Raw",
     "Task",
     "ThinktwiceError",
+    "ask",
     "evaluate",
     "grade",
     "load",
@@ -39,6 +41,7 @@ __getattr__ = exports(
     __name__,
     {
         "experiments.reproduction": ["reproduce"],
+        "experiments.user_ask": ["ask"],
         "experiments.user_eval": ["evaluate"],
         "experiments.user_train": ["train"],
         "grading": ["grade"],

@@ -35,7 +35,7 @@ def reproduce(
 
     Args:
         profile: A built-in profile such as smoke or quick, or a YAML file.
-        only: Run only this experiment (sampling, self-knowledge, s2a, scpo, score). Repeatable.
+        only: Run only sampling, self-knowledge, s2a, scpo, score or beyond. Repeatable.
         overrides: Change a setting, as in seed=1 or sampling.vote.questions=50. Repeatable.
         out: The run folder. By default, runs/PROFILE.
         dry_run: List the stages, the downloads and the rough time and memory, and stop.
@@ -95,7 +95,7 @@ def evaluate(
         model: A Hub id, a folder, or pocket.
         data: A task name, a Hub dataset, or a CSV, TSV, JSON, JSONL, xlsx or Parquet file.
         out: The folder to write.
-        method: greedy, vote, p-true, p-ik, s2a or self-correct.
+        method: greedy, vote, p-true, p-ik, s2a, self-correct or think-twice.
         limit: Use at most this many questions.
         split: By default a task's test split, or the whole of a file.
         overrides: Change a setting, as in samples=16 or prompting.max_tokens=128. Repeatable.
@@ -150,6 +150,35 @@ def train(
     task = None if data is None else _task(data, kind, question_column, answer_column)
     options: dict[str, Any] = {"limit": limit, "held_out": held_out, "seed": seed, "dtype": dtype}
     _say(train(method, model, task, out=out, **options | _settings(overrides)))
+
+
+@app.command(sort_key=4)
+def ask(
+    question: str,
+    /,
+    *,
+    model: str | None = None,
+    calibration: Path | None = None,
+    overrides: Overrides = (),
+    kind: Kind | None = None,
+    seed: int = 0,
+    dtype: str = "auto",
+) -> None:
+    """Answer one question with think-twice, or abstain. Shows the steps, votes and tokens.
+
+    Args:
+        question: The question, in quotes.
+        model: A Hub id, a folder, or pocket. By default, SmolLM2-360M-Instruct.
+        calibration: A folder from `eval --method think-twice`, whose settings are then used.
+        overrides: Change a setting, as in samples=16 or prompting.max_tokens=128. Repeatable.
+        kind: The kind of answer. By default number if the question is a sum, and otherwise text.
+        seed: Fixes every sample.
+        dtype: auto, float32, bfloat16, float16 or int16.
+    """
+    from thinktwice.experiments.user_ask import MODEL, ask
+
+    options = {"calibration": calibration, "kind": kind, "seed": seed, "dtype": dtype}
+    _say(ask(question, model or MODEL, **options | _settings(overrides)))
 
 
 def main(arguments: list[str] | None = None) -> None:

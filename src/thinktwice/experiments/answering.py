@@ -6,14 +6,16 @@ from typing import Any
 import torch
 
 from thinktwice.errors import ThinktwiceError
+from thinktwice.experiments import preflight
 from thinktwice.experiments.attention.rewriting import arm_rows
+from thinktwice.experiments.beyond import evaluating
 from thinktwice.experiments.correction import attempt_rows
 from thinktwice.experiments.sampling.votes import greedy_rows, vote_row
-from thinktwice.experiments.self_knowledge.predicting import sample_labels
-from thinktwice.experiments.trial import Trial
+from thinktwice.experiments.self_knowledge.labelling import sample_labels
+from thinktwice.experiments.trial import Records, Trial
 from thinktwice.lm import Sampler
 from thinktwice.methods import p_ik, p_true
-from thinktwice.methods.settings import PIK, S2A, PTrue, Retrying, Voting
+from thinktwice.methods.settings import PIK, S2A, PTrue, Retrying, ThinkTwice, Voting
 from thinktwice.methods.solver import is_labelled
 from thinktwice.runs import Row
 from thinktwice.tasks import Problem
@@ -113,3 +115,19 @@ METHODS: dict[str, Callable[[Trial, Any], list[Row]]] = {
     "s2a": rewrite,
     "self-correct": self_correct,
 }
+
+
+def check(trial: Trial, settings: object) -> None:
+    """Fail now on what would fail after long work."""
+    preflight.check_questions(trial.solver, trial.problems, settings)
+    if isinstance(settings, PIK):
+        check_p_ik(trial, settings)
+    if isinstance(settings, ThinkTwice):
+        evaluating.check(trial, settings)
+
+
+def records(trial: Trial, method: str, settings: object) -> Records:
+    """Only think-twice learns something that is worth keeping beside its answers."""
+    if isinstance(settings, ThinkTwice):
+        return evaluating.think_twice(trial, settings)
+    return Records(METHODS[method](trial, settings))

@@ -16,7 +16,7 @@ from thinktwice.experiments.user_run import (
     open_run,
 )
 from thinktwice.grading import Kind
-from thinktwice.methods.settings import PIK, S2A, Prompting, PTrue, Retrying, Voting
+from thinktwice.methods.settings import PIK, S2A, Prompting, PTrue, Retrying, ThinkTwice, Voting
 from thinktwice.settings import Settings
 from thinktwice.tasks import task_names
 from thinktwice.tasks.task import Grader
@@ -31,6 +31,7 @@ METHODS: dict[str, type[Settings]] = {
     "p-ik": PIK,
     "s2a": S2A,
     "self-correct": Retrying,
+    "think-twice": ThinkTwice,
 }
 
 
@@ -52,7 +53,8 @@ def evaluate(
     """Answer each question with a method, and write a table, a summary and plots to `out`.
 
     `data` is a task name, a file, a Hub dataset, a `Task` or a list of problems. A built-in task
-    is evaluated on its test split and anything else whole, unless `split` says otherwise.
+    is evaluated on its test split and anything else whole, unless `split` says otherwise or
+    think-twice calibrates on a part of it.
     """
     if method not in METHODS:
         raise unknown("method", method, METHODS)
@@ -71,17 +73,16 @@ def evaluate(
         Prompting(**as_values(prompting)),
     )
     built_in = task.name.removeprefix("hub:") in task_names() and not isinstance(data, Path)
-    split = split or ("all" if "all" in task.splits and not built_in else "test")
+    calibrates = isinstance(chosen, ThinkTwice) and chosen.calibration_questions > 0
+    split = split or ("all" if "all" in task.splits and not (built_in or calibrates) else "test")
 
-    from thinktwice.experiments import answering, preflight, studies
-    from thinktwice.experiments.trial import Records, Trial
+    from thinktwice.experiments import answering, studies
+    from thinktwice.experiments.trial import Trial
 
     checked = Trial(loader(model, dtype, weights=False), task, asked, split, limit, seed)
-    preflight.check_questions(checked.solver, checked.problems, chosen)
-    if isinstance(chosen, PIK):
-        answering.check_p_ik(checked, chosen)
+    answering.check(checked, chosen)
     recorded = {"command": "eval", "method": method, "model": name, **shared.model_dump()}
     recorded |= {"split": split, "limit": limit, "settings": chosen}
     with open_run(out, recorded, model, checked) as (run, trial):
-        studies.store(run, "eval", lambda: Records(answering.METHODS[method](trial, chosen)))
+        studies.store(run, "eval", lambda: answering.records(trial, method, chosen))
     return Result.of(out)

@@ -1,6 +1,6 @@
 """What a profile can ask for. A case is one study of one model on one task."""
 
-from thinktwice.experiments.cases import s2a, sampling, score, scpo, self_knowledge
+from thinktwice.experiments.cases import beyond, s2a, sampling, score, scpo, self_knowledge
 from thinktwice.experiments.cases.base import Case
 
 _CHAPTERS = {
@@ -9,6 +9,7 @@ _CHAPTERS = {
     "s2a": s2a,
     "scpo": scpo,
     "score": score,
+    "beyond": beyond,
 }
 # Each experiment's studies.
 EXPERIMENTS: dict[str, dict[str, type[Case]]] = {

@@ -1,4 +1,4 @@
-# All five chapters in ten minutes on two CPU cores, with no dataset to download.
+# Every chapter in ten minutes on two CPU cores, with no dataset to download.
 # The settings were chosen on the dev splits (--set split=dev).
 sampling:
   vote: &cities
@@ -67,3 +67,16 @@ score:
       stage1_steps: 100
       stage2_steps: 100
       training: {learning_rate: 1.0e-4, batch_size: 16}
+beyond:
+  think-twice:
+    <<: *cities
+    questions: 200
+    extra_questions: 16
+    method: {temperature: 1.0, retry: never, calibration_questions: 300, error_rate: 0.1}
+  distilled-s2a:
+    <<: *cities
+    questions: 30
+    train_questions: 48
+    forms: [suggests-wrong]
+    method:
+      training: {batch_size: 4}

@@ -43,3 +43,15 @@ score:
       stage1_steps: 4
       stage2_steps: 4
       training: {learning_rate: 1.0e-4}
+beyond:
+  think-twice:
+    <<: *totals
+    questions: 16
+    extra_questions: 2
+    cisc: [1.0]
+    method: {calibration_questions: 40, error_rate: 0.3, distractors: never}
+  distilled-s2a:
+    <<: *totals
+    questions: 4
+    train_questions: 4
+    forms: [suggests-wrong]

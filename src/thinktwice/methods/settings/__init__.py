@@ -1,5 +1,6 @@
 """Each method's settings. Where a paper gives a value, that is the default."""
 
+from thinktwice.methods.settings.beyond import DistilledS2A, ThinkTwice
 from thinktwice.methods.settings.common import POCKET_TRAINING, Prompting, Share
 from thinktwice.methods.settings.inference import PIK, S2A, PTrue, Voting
 from thinktwice.methods.settings.score import CORRECTION, Retrying, SCoRe
@@ -10,11 +11,13 @@ __all__ = [
     "PIK",
     "POCKET_TRAINING",
     "S2A",
+    "DistilledS2A",
     "PTrue",
     "Prompting",
     "Retrying",
     "SCoRe",
     "ScPO",
     "Share",
+    "ThinkTwice",
     "Voting",
 ]
