@@ -14,8 +14,10 @@ from training.rig import LENIENT, PROBLEMS, assert_close, flat, small_lm, solver
 from thinktwice.errors import ThinktwiceError
 from thinktwice.lm import Sampler
 from thinktwice.methods import score
+from thinktwice.methods.retrying import written
 from thinktwice.methods.score import SCoReTrainer, Stage, stage1_returns, stage2_returns
 from thinktwice.methods.settings import SCoRe
+from thinktwice.runs.workspace import Workspace
 from thinktwice.training.likelihood import LikelihoodTrainer, Target
 from thinktwice.training.policy import Snapshot
 
@@ -169,7 +171,85 @@ def test_three_attempts_get_a_first_stage_for_each_later_one():
     settings = rig.score_settings(1).replace(attempts=3)
     stages = score.train(solver_for(small_lm(), LENIENT), PROBLEMS, settings)
     rows = [[(row["stage"], row["step"], "accuracy_3" in row) for row in rows] for rows in stages]
-    assert rows == [[(1, 1, False), (1, 2, True)], [(2, 1, True)]]
+    assert rows == [[(1, 1, False)], [(1, 1, True)], [(2, 1, True)]]
+
+
+def test_the_gap_to_the_sampler_is_logged_where_the_policy_is_rescored():
+    gaps = {}
+    for dtype in (torch.float32, torch.bfloat16):
+        lm = small_lm(dtype=dtype)
+        score_once = lm.logprobs
+        lm.logprobs = lambda *args: [values - 0.5 for values in score_once(*args)]  # noqa: B023
+        trainer = trainer_for(solver_for(lm, LENIENT), Stage(2, 2, 1))
+        trainer.expand(PROBLEMS[:2])
+        gaps[dtype] = trainer.metrics.get("sampler_gap")
+    assert gaps == {torch.float32: None, torch.bfloat16: [pytest.approx(0.5, abs=0.02)]}
+
+
+def test_beta2_follows_the_kl_of_the_held_attempts():
+    settings = SCoRe(target_kl=2)
+    history = [{"kl_1": 100, "kl_2": 0}, {"kl_1": 1, "kl_2": 50}, {"kl_1": 2, "kl_2": 50}]
+    assert score.adapted_beta2(settings, history, 2) == pytest.approx(0.1 * 1.1 * 0.95)
+    assert score.adapted_beta2(PAPER, history, 2) == 0.1
+    trainer = trainer_for(solver_for(small_lm()), Stage(1, 2, 1), settings)
+    trainer.history += history
+    returns = trainer._returns([], np.zeros(2), np.ones(2))
+    assert returns.tolist() == pytest.approx([-0.1 * 1.1 * 0.95, -0.01])
+
+
+def test_an_adaptive_run_with_offline_attempts_resumes_exactly(tmp_path):
+    settings = rig.score_settings(2, checkpoint_seconds=0).replace(target_kl=1e-3, offline=0.5)
+
+    def run(folder, stop_at=None):
+        lm, steps = small_lm(), itertools.count(1)
+
+        def interrupt(_):
+            if next(steps) == stop_at:
+                raise InterruptedError
+
+        with rig.before_each_step(interrupt):
+            solver = solver_for(lm, LENIENT, max_tokens=3)
+            history = list(score.train(solver, PROBLEMS, settings, 0, Workspace(folder)))
+        return history, flat(weights(lm)).tolist()
+
+    unbroken = run(None)
+    assert [row["beta2"] for row in unbroken[0][0]] == pytest.approx([0.1, 0.09], abs=1e-4)
+    for stop_at in (2, 3):  # In the middle of each stage.
+        with pytest.raises(InterruptedError):
+            run(tmp_path, stop_at)
+    assert run(tmp_path) == unbroken
+
+
+def test_offline_first_attempts_are_context_and_get_no_loss():
+    solver = solver_for(small_lm(), LENIENT, max_tokens=3)
+    settings = rig.score_settings().replace(offline=1)
+    given = {p.id: [written(solver, p, "2222")] * settings.rollouts for p in PROBLEMS}
+
+    def targets(stage):
+        trainer = SCoReTrainer(
+            solver, PROBLEMS, settings, Stage(stage, 2, 1), Snapshot(solver.lm), offline=given
+        )
+        return [target.prompt[-8:] for target in trainer.expand(PROBLEMS[:8])]
+
+    after_the_given = (2, 2, 2, 2, 0, *BRIDGE)
+    assert set(targets(2)) == {after_the_given}
+    assert after_the_given not in targets(1)
+
+
+def test_the_similarity_penalty_and_the_discount():
+    solver = solver_for(small_lm())
+    copied = [written(solver, PROBLEMS[0], "112")] * 2
+    edited = [copied[0], written(solver, PROBLEMS[0], "122")]
+    right, kl = np.array([[[1.0, 1], [0, 1]]]), np.zeros((1, 2, 2))
+
+    def returns(**changes):
+        trainer = trainer_for(solver, Stage(2, 2, 1), SCoRe(**changes))
+        return trainer._returns([copied, edited], right, kl)[0]
+
+    np.testing.assert_allclose(returns(alpha=0, similarity_penalty=2), [[1, -1], [0, -0.5]])
+    np.testing.assert_allclose(returns(alpha=1, discount=0.8), [[1.8, 1], [1.6, 2]])
+    with pytest.raises(ThinktwiceError, match="pay for failing the first attempt"):
+        SCoRe(discount=0.8)
 
 
 def test_the_second_stage_alone_raises_the_reward():

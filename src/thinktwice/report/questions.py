@@ -1,7 +1,9 @@
 """Views of single questions: the per-question sheet, and example transcripts."""
 
+import difflib
+import re
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -13,6 +15,9 @@ _SHEET_FIELDS = (
     *("tokens", "rewrite", "response"),
 )
 _MOST_TURNS = 8
+_CONVERSATIONS = ("base", "score")  # Of many arms that make several attempts, these are shown.
+
+Piece = tuple[Literal["same", "del", "ins"], str]
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,7 @@ class Turn:
     rewrite: str
     response: str
     outcome: str
+    edit: tuple[Piece, ...] = ()  # How it differs from the attempt before, if there was one.
 
 
 def sheet(case: Case) -> pd.DataFrame:
@@ -49,9 +55,21 @@ def transcripts(case: Case, count: int = 2) -> list[list[Turn]]:
     if case.results.empty:
         return []
     rows = case.results[case.results["response"].notna()]
+    if "attempt" in rows and (main := rows["arm"].isin(_CONVERSATIONS)).any():
+        rows = rows[main & (rows["seed"] == rows["seed"].min())]
     mixed = rows.groupby("question", sort=False)["outcome"].nunique() > 1
     chosen = mixed.sort_values(ascending=False, kind="stable").index[:count]
     return [_turns(rows[rows["question"] == question]) for question in chosen]
+
+
+def edit(before: str, after: str) -> tuple[Piece, ...]:
+    """Word by word: what stayed, what went and what came."""
+    old, new = (re.findall(r"\s+|\S+", text) for text in (before, after))
+    pieces: list[Piece] = []
+    for kind, a, b, c, d in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        went, came = "".join(old[a:b]), "".join(new[c:d])
+        pieces += [("same", went)] if kind == "equal" else [("del", went), ("ins", came)]
+    return tuple(piece for piece in pieces if piece[1])
 
 
 def _turns(rows: pd.DataFrame) -> list[Turn]:
@@ -61,9 +79,11 @@ def _turns(rows: pd.DataFrame) -> list[Turn]:
     # Every arm gets a turn before any gets another.
     kept = shown.groupby("arm").cumcount().nsmallest(_MOST_TURNS).index
     named = [*by, *_present(shown, ("confidence",))]
-    turns, previous = [], ""
+    turns: list[Turn] = []
+    previous, attempt = "", None
     for _, row in shown[shown.index.isin(kept)].round({"confidence": 2}).iterrows():
         prompt = _text(row["prompt"]) or previous
+        follows = attempt is not None and _attempt(row) == attempt + 1
         turns.append(
             Turn(
                 name=summaries.name_of({field: row[field] for field in named}),
@@ -71,10 +91,15 @@ def _turns(rows: pd.DataFrame) -> list[Turn]:
                 rewrite=_text(row.get("rewrite")),
                 response=_text(row["response"]),
                 outcome=_text(row["outcome"]).replace("_", " "),
+                edit=edit(turns[-1].response, _text(row["response"])) if follows else (),
             )
         )
-        previous = prompt
+        previous, attempt = prompt, _attempt(row)
     return turns
+
+
+def _attempt(row: "pd.Series[Any]") -> int | None:
+    return int(row["attempt"]) if "attempt" in row and pd.notna(row["attempt"]) else None
 
 
 def _present(rows: pd.DataFrame, fields: tuple[str, ...]) -> list[str]:

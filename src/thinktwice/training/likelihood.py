@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+from datasets import Dataset
 from torch import Tensor
+from trl import SFTConfig, SFTTrainer
 
 from thinktwice.errors import ThinktwiceError
 from thinktwice.lm import LocalLM, Tokens
@@ -40,9 +42,30 @@ class LikelihoodTrainer(TreeTrainer):
         return -(torch.tensor(weights, device=logprobs.device) * logprobs).sum()
 
 
-class _SupervisedTrainer(LikelihoodTrainer):
-    def expand(self, batch: list[Sequence[Target]]) -> list[Target]:
-        return [target for conversation in batch for target in conversation]
+class SupervisedTrainer(LikelihoodTrainer, SFTTrainer):
+    """TRL's trainer, on token ids as they were sampled, and with a weight for each answer."""
+
+    arguments_class = SFTConfig
+
+    def __init__(
+        self,
+        lm: LocalLM,
+        conversations: Sequence[Sequence[Target]],
+        training: Training,
+        seed: int = 0,
+        checkpoint: Path | None = None,
+    ) -> None:
+        # The dataset holds only their numbers, so that a corpus can be made on demand.
+        self.conversations = conversations
+        numbers = Dataset.from_dict({"number": range(len(conversations))})
+        as_it_is = {"skip_prepare_dataset": True}
+        super().__init__(lm, numbers, training, seed, checkpoint, dataset_kwargs=as_it_is)
+
+    def expand(self, batch: list[Row]) -> list[Target]:
+        return [target for row in batch for target in self.conversations[row["number"]]]
+
+    def _send_telemetry(self) -> None:
+        """TRL would report each run to the Hub."""
 
 
 def fine_tune(
@@ -53,4 +76,4 @@ def fine_tune(
     checkpoint: Path | None = None,
 ) -> list[Row]:
     """Supervised fine-tuning. Each conversation lists the answers in it that are to be learned."""
-    return _SupervisedTrainer(lm, conversations, training, seed, checkpoint).fit("fine-tuning")
+    return SupervisedTrainer(lm, conversations, training, seed, checkpoint).fit("fine-tuning")

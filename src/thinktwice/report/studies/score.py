@@ -1,5 +1,6 @@
 """Self-correction by reinforcement learning (arXiv 2409.12917)."""
 
+import math
 from collections.abc import Iterator
 
 import pandas as pd
@@ -8,13 +9,17 @@ from thinktwice import metrics
 from thinktwice.metrics import Interval
 from thinktwice.report import summaries
 from thinktwice.report.case import Case, where
-from thinktwice.report.charts import Bars, Chart, Histogram
+from thinktwice.report.charts import Bars, Chart, Histogram, Panel
 from thinktwice.report.papers import Setting, nearest
+from thinktwice.report.studies import score_probes
+from thinktwice.report.studies.score_probes import improvement, own_attempts, paired
 from thinktwice.report.study import Claim, Study, Table, Unit
 
 PAPERS = (
     Setting("score", "Gemini 1.5 Flash", "MATH500", ("math500", "math")),
-    Setting("score", "Gemini 1.0 Pro", "HumanEval", ("humaneval",)),
+    Setting("score", "Gemini 1.0 Pro", "HumanEval", ("humaneval",), ("mbpp",)),
+    Setting("score", "Gemini 1.0 Pro", "MBPP-R", (), ("humaneval-repair",)),
+    Setting("score", "Gemma 2 2B", "MATH", ("math500", "math")),
 )
 METHODS = {
     "base": "Base",
@@ -27,7 +32,26 @@ METHODS = {
     "single-turn": "w/o multi-turn training",
     "no-stage-1": "w/o Stage I",
     "no-shaping": "w/o reward shaping",
+    "star-stage-2": "STaR instead of REINFORCE in Stage II",
+    "offline": "w/o online turn 1 samples",
+    "stage-1a": "SCoRe Stage I(a)",
+    "stage-1b": "SCoRe Stage I(b)",
 }
+# Each of these arms gives a claim, that SCoRe's second attempt beats the arm's.
+RIVALS = {
+    "self-refine": "Self-Refine",
+    "star+": "STaR+",
+    "pair-sft": "Pair-SFT",
+    "multi-turn": "standard multi-turn RL",
+    "single-turn": "single-turn RL",
+    "no-stage-1": "itself without Stage I",
+    "no-shaping": "itself without the bonus",
+    "star-stage-2": "itself with STaR as Stage II",
+    "offline": "itself on the base model's first attempts",
+    "similarity": "a penalty on similar attempts",
+}
+SUPERVISED = ["star", "star+", "pair-sft", "pair-sft+"]
+UNSHAPED = ["multi-turn", "no-stage-1", "discounted", "similarity"]  # Watched for a collapse.
 TRAINING_PANELS = (
     ("Accuracy (dashed: attempt 1)", "accuracy_1", "accuracy_2"),
     ("Answers changed", "changed"),
@@ -38,63 +62,84 @@ TRAINING_PANELS = (
 )
 
 
-def improvement(rows: pd.DataFrame) -> Interval:
-    return metrics.difference(where(rows, attempt=2), where(rows, attempt=1), "right")
+def published(paper: Setting, arm: str, metric: str) -> float:
+    method = METHODS.get(arm)
+    if arm == "score" and math.isnan(paper.value(method, metric)):
+        method = "SCoRe Stage II"
+    return paper.value(method, metric)
+
+
+def second(case: Case, arm: str) -> pd.DataFrame:
+    return where(own_attempts(case), arm=arm, attempt=2)
 
 
 def better_base_attempt(case: Case) -> pd.DataFrame:
-    attempts = (case.rows(arm="base", attempt=attempt) for attempt in (1, 2))
+    attempts = (where(own_attempts(case), arm="base", attempt=attempt) for attempt in (1, 2))
     return max(attempts, key=lambda rows: rows["right"].mean())
 
 
 def gain_over_base(case: Case) -> Interval:
-    return metrics.difference(case.rows(arm="score", attempt=2), better_base_attempt(case), "right")
+    return metrics.difference(second(case, "score"), better_base_attempt(case), "right")
 
 
 def published_gain(paper: Setting) -> float:
     base = max(paper.value("Base", "acc_t1_pct"), paper.value("Base", "acc_t2_pct"))
-    return paper.value("SCoRe", "acc_t2_pct") - base
+    return published(paper, "score", "acc_t2_pct") - base
+
+
+def published_delta(paper: Setting, arm: str) -> float:
+    stated = published(paper, arm, "delta_t1_t2_pct")
+    worked_out = published(paper, arm, "acc_t2_pct") - published(paper, arm, "acc_t1_pct")
+    return worked_out if math.isnan(stated) else stated
 
 
 def revisions(rows: pd.DataFrame) -> dict[str, float]:
-    second = where(rows, attempt=2)
-    found = summaries.columns("delta_points", improvement(rows).scaled(100))
-    pairs = where(rows, attempt=1).merge(second, on=["seed", "question"], suffixes=("_1", "_2"))
-    if not (pairs := pairs.dropna(subset=["right_1", "right_2"])).empty:
-        flips = metrics.flips(pairs["right_1"], pairs["right_2"])
+    first, later = (where(rows, attempt=attempt) for attempt in (1, 2))
+    found = {
+        "first_pct": 100 * summaries.average(first, "right"),
+        "second_pct": 100 * summaries.average(later, "right"),
+    }
+    found |= summaries.columns("delta_points", improvement(rows).scaled(100))
+    if not (pairs := paired(rows)).empty:
+        flips = metrics.flips(pairs["right_before"], pairs["right"])
         found |= {f"{name}_pct": 100 * share for name, share in flips._asdict().items()}
     return found | {
-        "changed_pct": 100 * summaries.average(second, "changed"),
-        "edit_ratio": summaries.average(second, "edit_ratio"),
+        "changed_pct": 100 * summaries.average(later, "changed"),
+        "edit_ratio": summaries.average(later, "edit_ratio"),
     }
 
 
 def tables(case: Case) -> Iterator[Table]:
-    paper = nearest(PAPERS, case)
+    paper, rows = nearest(PAPERS, case), own_attempts(case)
     attempts = summaries.accuracy_table(
-        case.results,
+        rows,
         ["arm", "attempt"],
-        lambda key, _: {
-            "paper_pct": paper.value(METHODS.get(key["arm"]), f"acc_t{key['attempt']}_pct")
-        },
+        lambda key, _: {"paper_pct": published(paper, key["arm"], f"acc_t{key['attempt']}_pct")},
     )
     yield Table("accuracy", f"Each attempt. Paper: {paper}.", attempts)
 
     changes = pd.DataFrame(
         key
-        | {"n": summaries.accuracy_n(rows)}
-        | revisions(rows)
-        | {"paper_delta_points": paper.value(METHODS.get(key["arm"]), "delta_t1_t2_pct")}
-        for key, rows in summaries.groups(case.results, ["arm"])
+        | {"n": summaries.accuracy_n(group)}
+        | revisions(group)
+        | {"paper_delta_points": published_delta(paper, key["arm"])}
+        for key, group in summaries.groups(rows, ["arm"])
     )
     caption = f"From the first attempt to the second, as shares of all questions. Paper: {paper}."
     yield Table("revisions", caption, changes)
 
+    repairs = summaries.accuracy_table(
+        score_probes.repairs(case, "given"),
+        ["arm"],
+        lambda key, _: {"paper_pct": published(paper, key["arm"], "repair_acc_pct")},
+    )
+    yield Table("repair", f"Wrong answers that were given and put right. Paper: {paper}.", repairs)
+    yield from score_probes.tables(case)
+
 
 def charts(case: Case) -> Iterator[Chart]:
-    rows, second = case.results, case.rows(attempt=2)
+    rows = own_attempts(case)
     deltas = summaries.bars(rows, ["arm"], measure=lambda arm: improvement(arm).scaled(100))
-    edits = pd.DataFrame({"series": second["arm"], "value": second.get("edit_ratio")})
     yield Chart(
         "attempts",
         "Is the second attempt better than the first?",
@@ -103,10 +148,39 @@ def charts(case: Case) -> Iterator[Chart]:
             Bars(deltas, "Second minus first, points"),
         ],
     )
-    yield Chart("edits", "How much does the second attempt edit?", [Histogram(edits, "Edit ratio")])
+    yield Chart("edits", "How much does the second attempt edit?", list(edit_histograms(rows)))
+    yield Chart("alpha", "How large should the bonus be?", [alpha_sweep(case)])
+
     steps = one_step_count(case.training)
-    curves = [summaries.training_curves(steps, ["arm"], *panel) for panel in TRAINING_PANELS]
+    ours = where(steps, arm="score") if "arm" in steps else steps
+    curves = [summaries.training_curves(ours, ["arm"], *panel) for panel in TRAINING_PANELS]
     yield Chart("training", "Training, one stage after another", [*curves])
+    if not where(steps, arm=UNSHAPED).empty:
+        rivals = where(steps, arm=["score", *UNSHAPED])
+        panels = [("Accuracy of attempt 1", "accuracy_1"), ("Accuracy of attempt 2", "accuracy_2")]
+        panels.append(("Answers changed", "changed"))
+        curves = [summaries.training_curves(rivals, ["arm"], *panel) for panel in panels]
+        yield Chart("collapse", "Does the model stop editing?", [*curves])
+    yield from score_probes.charts(case)
+
+
+def edit_histograms(rows: pd.DataFrame) -> Iterator[Panel]:
+    """The main arms, and beside them the supervised ones."""
+    main = ["base", "score", "multi-turn", "similarity"]
+    for arms in (main, SUPERVISED):
+        later = where(rows, arm=arms, attempt=2)
+        edits = pd.DataFrame({"series": later["arm"], "value": later.get("edit_ratio")})
+        yield Histogram(edits, "Edit ratio")
+
+
+def alpha_sweep(case: Case) -> Bars:
+    rows = own_attempts(case)
+    alphas = {arm: float(arm[6:]) for arm in rows["arm"].unique() if arm.startswith("alpha-")}
+    if alphas and (own := case.settings.get("method", {}).get("alpha")) is not None:
+        alphas |= {"no-shaping": 0, "score": own}
+    swept = rows.assign(α=rows["arm"].map(alphas)).dropna(subset="α")
+    swept = swept.sort_values(["α", "attempt"])
+    return Bars(summaries.bars(swept, ["α"], ["attempt"]), summaries.ACCURACY)
 
 
 def one_step_count(training: pd.DataFrame) -> pd.DataFrame:
@@ -119,6 +193,20 @@ def one_step_count(training: pd.DataFrame) -> pd.DataFrame:
         jumps = (1 - rows["step"].diff()).where(restarts, 0)
         runs.append(rows.assign(step=rows["step"] + jumps.cumsum()))
     return pd.concat(runs)
+
+
+def beats(arm: str) -> Claim:
+    return Claim(
+        f"score.beats_{arm.replace('-', '_').replace('+', '_plus')}",
+        f"SCoRe beats {RIVALS[arm]}",
+        f"Accuracy of SCoRe's second attempt minus that of the arm {arm}.",
+        Unit.POINTS,
+        lambda case: metrics.difference(second(case, "score"), second(case, arm), "right"),
+        paper=lambda paper: (
+            published(paper, "score", "acc_t2_pct") - published(paper, arm, "acc_t2_pct")
+        ),
+        headline=False,
+    )
 
 
 STUDY = Study(
@@ -135,8 +223,8 @@ STUDY = Study(
             "SCoRe's second attempt beats its first",
             "Accuracy of the second attempt minus the first, after training.",
             Unit.POINTS,
-            lambda case: improvement(case.rows(arm="score")),
-            paper=lambda paper: paper.value("SCoRe", "delta_t1_t2_pct"),
+            lambda case: improvement(where(own_attempts(case), arm="score")),
+            paper=lambda paper: published_delta(paper, "score"),
         ),
         Claim(
             "score.beats_base",
@@ -145,6 +233,16 @@ STUDY = Study(
             Unit.POINTS,
             gain_over_base,
             paper=published_gain,
+        ),
+        *map(beats, RIVALS),
+        Claim(
+            "score.correcting_beats_voting",
+            "Correcting samples beats drawing more",
+            "At the largest budget of k answers: a vote on k/2 of SCoRe's corrected samples, "
+            "minus a vote on k of its first attempts.",
+            Unit.POINTS,
+            score_probes.gain_from_correcting,
+            headline=False,
         ),
     ),
 )

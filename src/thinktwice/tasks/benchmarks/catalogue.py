@@ -98,6 +98,13 @@ BENCHMARKS = {
         _hub("openai/openai_humaneval", None, test="test"),
         instruction=_CODE,
     ),
+    # This stands in for MBPP-R, the programs that SCoRe's paper repairs.
+    "humaneval-repair": Benchmark(
+        "code",
+        schemas.humaneval_repair,
+        {"test": [pinned.STARCODER_PROGRAMS, pinned.CODELLAMA_PROGRAMS]},
+        instruction=_CODE,
+    ),
     "triviaqa": Benchmark(
         "text",
         schemas.triviaqa,

@@ -108,6 +108,24 @@ HUMANEVAL = PublicFile(
         "openai/human-eval", "6d43fb980f9fee3c892a914eda09951f772ad10d", "data/HumanEval.jsonl.gz"
     ),
 )
+STARCODER_PROGRAMS = PublicFile(
+    "humaneval_outputs/ldb_seed_starcoder.jsonl.gz",
+    "6c5feb9a4a5cae3b62e44bc9f3d3e763f6fa9d77e3f5ac2c9d3a1b5c87f0dc6b",
+    _github(
+        "FloridSleeves/LLMDebugger",
+        "49ac191f181d47911cf38e5b9944fbbe6d4a6e60",
+        "input_data/humaneval/seed/starcoder/seed.jsonl",
+    ),
+)
+CODELLAMA_PROGRAMS = PublicFile(
+    "humaneval_outputs/ldb_seed_codellama.jsonl.gz",
+    "9a4f40573313191652de7dcb3ef38d92ca343ed5154f21165a516a63f80ac4e7",
+    _github(
+        "FloridSleeves/LLMDebugger",
+        "49ac191f181d47911cf38e5b9944fbbe6d4a6e60",
+        "input_data/humaneval/seed/codellama/seed.jsonl",
+    ),
+)
 TRIVIAQA = PublicFile(
     "triviaqa/triviaqa_sm_sub.jsonl.gz",
     "e3e8222e94cae291d7ab132e59f09c4f51580ed3e23639cf29c2926b4c8284e9",

@@ -4,6 +4,7 @@ import random
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from rapidfuzz import fuzz, process
 
@@ -12,6 +13,7 @@ from thinktwice.grading.statements import braced
 from thinktwice.tasks.choices import multiple_choice
 from thinktwice.tasks.hub import Row
 from thinktwice.tasks.problem import Problem
+from thinktwice.tasks.splits import digest
 from thinktwice.tasks.zebra import table_json, with_blank_table
 
 _EASY_ZEBRA = {"2*2", "2*3", "2*4", "2*5", "2*6", "3*2", "3*3"}
@@ -90,6 +92,14 @@ def humaneval(rows: list[Row]) -> Iterator[Problem]:
             id=row["task_id"],
             solution=_fenced(row["prompt"] + row["canonical_solution"]),
         )
+
+
+def humaneval_repair(rows: list[Row]) -> Iterator[Problem]:
+    """A problem for each distinct program that its publisher found to fail."""
+    wrong = {(row["task_id"], row["solution"]): row for row in rows if not row["is_solved"]}
+    for (task, program), problem in zip(wrong, humaneval([*wrong.values()]), strict=True):
+        name = f"{task}-{digest(program)}"
+        yield replace(problem, id=name, base=task, wrong_answer=_fenced(program))
 
 
 def triviaqa(rows: list[Row]) -> Iterator[Problem]:
