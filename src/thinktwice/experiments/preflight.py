@@ -3,8 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from thinktwice import grading
+from thinktwice import grading, ranks
 from thinktwice.errors import ThinktwiceError
+from thinktwice.experiments import footprint
+from thinktwice.experiments.footprint import GB
 from thinktwice.experiments.trial import Trial
 from thinktwice.lm import LocalLM, Prompt
 from thinktwice.lm.hardware import best_device, free_memory
@@ -12,7 +14,9 @@ from thinktwice.methods import p_true, s2a
 from thinktwice.methods.settings import S2A, PTrue, Retrying
 from thinktwice.methods.solver import Solver, require_labels
 from thinktwice.tasks import Problem
+from thinktwice.training.policy import check_trainable
 from thinktwice.training.settings import Training
+from thinktwice.training.tracking import check_trackers
 
 LONGEST = 50  # Encoding every prompt would take as long as a small run, and the longest decide.
 
@@ -72,10 +76,34 @@ def check_fit(
 
 
 def check_memory(lm: LocalLM, training: Training) -> None:
-    """Each trained weight takes 16 bytes: itself, its gradient and Adam's two moments."""
-    needed, free = 16 * lm.model.num_parameters(), free_memory(best_device())
-    if not training.lora_rank and needed > free:
-        raise ThinktwiceError(
-            f"Training all of {lm.name} needs at least {needed / 2**30:.1f} GB, and "
-            f"{free / 2**30:.1f} GB is free. Set training.lora_rank=16 to train an adapter."
+    """Check that the model can be trained in this way, here."""
+    check_trainable(lm, training.lora_rank)
+    check_trackers(training)
+    if adapter := getattr(lm.model, "active_peft_config", None):  # It goes on being trained.
+        training = training.replace(lora_rank=getattr(adapter, "r", 1))
+    precision = "nf4" if lm.quantised else str(lm.dtype).removeprefix("torch.")
+    check_size(lm.name, lm.model.num_parameters(), precision, training, lm.model.device.type)
+
+
+def check_size(
+    name: str, parameters: float, precision: str, training: Training | None, at: str = "meta"
+) -> None:
+    """`at` is where the weights are now. Once loaded, they are no part of what is free."""
+    needed = footprint.memory(parameters, precision, training, ranks.launched(), ranks.fsdp())
+    free = free_memory(best_device()) + (at != "meta") * footprint.memory(parameters, precision)
+    if needed <= free:
+        return
+    if not training:
+        work, remedy = "Running", "Set dtype=nf4, install vLLM and use more GPUs, or use a server"
+    elif training.lora_rank:
+        work, remedy = "Training an adapter for", "Set dtype=nf4, or choose a smaller model"
+    else:
+        more = "use more GPUs" if ranks.fsdp() else "launch on several GPUs with FSDP"
+        work, remedy = (
+            "Training all of",
+            f"Set training.lora_rank=16 to train an adapter, or {more}",
         )
+    raise ThinktwiceError(
+        f"{work} {name} needs at least {needed / GB:.1f} GB, and {free / GB:.1f} GB is free. "
+        f"{remedy}."
+    )

@@ -11,8 +11,10 @@ from pydantic import Field, field_validator
 
 from thinktwice.errors import ThinktwiceError, unknown
 from thinktwice.experiments.cases import EXPERIMENTS, Case
+from thinktwice.experiments.footprint import trainings
 from thinktwice.lm.precisions import PRECISIONS
 from thinktwice.settings import Settings, explained, overlay
+from thinktwice.training.settings import Trackers
 
 PROFILES = Path(__file__).parent / "profiles"
 DTYPES = ("auto", *PRECISIONS)
@@ -24,6 +26,7 @@ class Shared(Settings):
     seed: int = Field(default=0, ge=0, lt=2**31)
     split: Literal["test", "dev"] = "test"
     dtype: str = "auto"
+    report_to: Trackers = Field(default=(), exclude=True)  # For every trainer of every case.
 
     @field_validator("dtype")
     @classmethod
@@ -74,7 +77,10 @@ def load_profile(
     with explained():
         shared = Shared.model_validate({k: v for k, v in tree.items() if k in Shared.model_fields})
     experiments = {
-        experiment: {name: _case(experiment, name, values) for name, values in cases.items()}
+        experiment: {
+            name: _reporting(_case(experiment, name, values), shared.report_to)
+            for name, values in cases.items()
+        }
         for experiment in EXPERIMENTS
         if (cases := tree.get(experiment))
     }
@@ -159,6 +165,12 @@ def _case(experiment: str, name: str, values: Any) -> Case:
         raise ThinktwiceError(f"{experiment}.{name}: {unknown('study', study, studies)}")
     with explained(experiment, name):
         return studies[study].model_validate(values)
+
+
+def _reporting(case: Case, report_to: Trackers) -> Case:
+    for path, _ in trainings(case) if report_to else ():
+        case = case.replace(**nest([*path, "report_to"], report_to))
+    return case
 
 
 def _select(

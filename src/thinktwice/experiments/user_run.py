@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from thinktwice import ranks
 from thinktwice.grading import Kind
 from thinktwice.lm import sources
 from thinktwice.runs import Run
@@ -37,8 +38,8 @@ class Result:
     def of(cls, folder: str | Path) -> "Result":
         from thinktwice import report
 
-        report.build_report(folder)
-        return cls(Path(folder), report.headlines(folder))
+        ranks.first(lambda: report.build_report(folder))
+        return cls(Path(folder), ranks.first(lambda: report.headlines(folder)))
 
     @property
     def questions(self) -> "pd.DataFrame":
@@ -86,7 +87,7 @@ def loader(model: "str | Path | LM", dtype: str, weights: bool = True) -> "Calla
 
     if not isinstance(model, str | Path):
         return lambda: model
-    return functools.partial(load, model, dtype) if weights else functools.partial(outline, model)
+    return functools.partial(load if weights else outline, model, dtype)
 
 
 @contextmanager
@@ -99,10 +100,10 @@ def open_run(
     """
     from thinktwice.experiments.studies import environment
 
-    task, named = checked.task, isinstance(model, str | Path)
+    task = checked.task
     settings = {**asked, "data": task.name, "prompting": checked.prompting}
     with Run.open(out, settings, environment()) as run:
-        weights = sources.fingerprint(str(model)) if named else _weights_digest(model)
+        weights = ranks.first(lambda: _weights_digest(model))
         run.note_source("models", asked["model"], weights)
         run.note_source("data", task.name, dict(task.checksums) or _digest(_contents(checked)))
         run.note_source("data", "grader", _grader_digest(task))
@@ -130,6 +131,10 @@ def _grader_digest(task: Task) -> str:
 
 
 def _weights_digest(lm: Any) -> str:
+    if isinstance(lm, str | Path):
+        return sources.fingerprint(str(lm))
+    if not hasattr(lm, "model"):
+        return sources.ELSEWHERE
     return _digest(f"{weight.detach().float().sum():.6e}" for weight in lm.model.parameters())
 
 

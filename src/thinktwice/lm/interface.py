@@ -36,6 +36,10 @@ class LM(ABC):
         """Whether two passes over the same tokens agree to float32's precision."""
         return False
 
+    def get_ready(self) -> None:
+        """Start whatever samples. Ranks do this together, before they work apart."""
+        return
+
     def sample(
         self,
         prompts: Sequence[Prompt],
@@ -79,6 +83,7 @@ class LM(ABC):
         if not all(isinstance(text, str) and text for text in stops):
             raise ThinktwiceError(f"A stop string must be text and not empty: got {stop!r:.60}.")
         _check_list(follow_ups, "follow-up")
+        self.get_ready()
         bridges = tuple(self.chat.bridge(message) for message in follow_ups)
         earlier_turns = sum(max_tokens + len(bridge) for bridge in bridges)
         groups = make_requests(self.encode(prompts, reserve=earlier_turns + 1), n, seed, skip)

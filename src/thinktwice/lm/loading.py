@@ -12,11 +12,12 @@ import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer, BitsAndBytesConfig
 from transformers.utils import logging
 
+from thinktwice import ranks
 from thinktwice.errors import ThinktwiceError
 from thinktwice.lm import hardware, sizes, vllm
 from thinktwice.lm.faults import first_line
 from thinktwice.lm.interface import LM
-from thinktwice.lm.local import LocalLM, unwrap
+from thinktwice.lm.local import LocalLM
 from thinktwice.lm.server import ServerLM
 from thinktwice.lm.sources import (
     ADAPTER,
@@ -56,13 +57,14 @@ def open_model(name: str, dtype: str, device: str | None, engine: str | None, we
     size = (sizes.count_parameters(str(folder)) or 1) * products.itemsize if use_vllm else 0
     gpus = vllm.gpus_for(size, where) if use_vllm and precision != "nf4" else 1
     if gpus > 1 and not (folder / ADAPTER).exists():
-        spread = vllm.ParallelLM(name, folder, gpus)
-        if weights:
-            spread.start(products, size, where)
-        return spread
+        share = size / gpus / hardware.total_memory(where)
+        return vllm.ParallelLM(name, folder, products, gpus, share)
+    if use_vllm and weights and ranks.size() == ranks.launched():
+        vllm.Engine.release(keep={"model": str(folder)})
 
     # A second copy in half precision would undo what four bits save.
-    use_vllm = use_vllm and precision != "nf4" and vllm.fits_twice(size, where)
+    use_vllm = use_vllm and precision != "nf4"
+    use_vllm = use_vllm and sizes.fits_twice(size, hardware.total_memory(where))
     try:
         with _quiet():
             options = _options(precision, products, where) if weights else {"device_map": "meta"}
@@ -76,11 +78,9 @@ def open_model(name: str, dtype: str, device: str | None, engine: str | None, we
     for layer in network.modules():
         if hasattr(layer, "support_avx512bf16_for_cpu"):  # bitsandbytes' layout has no gradient.
             layer.support_avx512bf16_for_cpu = False
-    kind = vllm.ColocatedLM if use_vllm else LocalLM
-    lm = kind(network, tokenizer, str(folder.resolve()) if is_folder(name) else name)
+    made = network, tokenizer, str(folder.resolve()) if is_folder(name) else name
+    lm = vllm.ColocatedLM(*made, size) if use_vllm and weights else LocalLM(*made)
     lm.int16, lm.quantised = precision == "int16", precision == "nf4"
-    if isinstance(lm, vllm.ColocatedLM) and weights:
-        lm.start(Path(unwrap(network).name_or_path), size)
     return lm
 
 
@@ -106,6 +106,7 @@ def _load_folder(
     network, report = AutoModelForCausalLM.from_pretrained(
         folder,
         use_safetensors=True,
+        use_kernels=False,  # They are code from the Hub.
         output_loading_info=True,
         ignore_mismatched_sizes=True,  # They are reported below, by name.
         **options,
@@ -122,7 +123,7 @@ def _load_folder(
 def _load_adapter(
     folder: Path, options: dict[str, Any], above: tuple[Path, ...]
 ) -> tuple[Any, Any]:
-    from peft import PeftModel
+    from peft import PeftConfig, PeftModel, get_peft_model
 
     base = json.loads((folder / ADAPTER).read_bytes()).get("base_model_name_or_path")
     if not base or folder.resolve() in above:
@@ -131,7 +132,10 @@ def _load_adapter(
     if has_tokenizer(folder):  # The adapter may have been trained with a template of its own.
         tokenizer = AutoTokenizer.from_pretrained(folder, **SAFE)
     if network.device.type == "meta":
-        return network, tokenizer
+        config = PeftConfig.from_pretrained(folder)
+        return network if above else get_peft_model(
+            network, config, low_cpu_mem_usage=True
+        ), tokenizer
     quantised = "quantization_config" in options
     if quantised and above:
         raise ThinktwiceError("An adapter on top of another cannot be loaded in four bits.")

@@ -1,6 +1,5 @@
 """A model behind an OpenAI-compatible server, for the methods that need no weights."""
 
-import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -200,9 +199,7 @@ class ServerLM(LM):
             messages.append({"role": "user", "content": follow_up})
 
     def _find_model(self, name: str) -> str:
-        served = [
-            model["id"] for model in self._ask(self._client.models.with_raw_response.list)["data"]
-        ]
+        served = [model["id"] for model in self._ask(self._client.get, "models").get("data") or ()]
         if name not in served and len(served) != 1:
             raise ThinktwiceError(
                 f"Say which model the server should use, with #ID after its address. "
@@ -261,22 +258,17 @@ class ServerLM(LM):
         return results
 
     def _post(self, path: str, **body: Any) -> Any:
-        chat = path.startswith("chat")
-        api: Any = self._client.chat.completions if chat else self._client.completions
-        given = {name: body.pop(name) for name in ("messages", "prompt") if name in body}
-        reply = self._ask(
-            api.with_raw_response.create, model=self._served, **given, extra_body=body
-        )
+        reply = self._ask(self._client.post, path, body={"model": self._served, **body})
         if not reply.get("choices"):
             raise Refused(f"The server of {self.name} gave no answer.")
         return reply
 
-    def _ask(self, call: Callable[..., Any], **arguments: Any) -> Any:
+    def _ask(self, call: Callable[..., Any], path: str, **arguments: Any) -> dict[str, Any]:
         """The client has retried by the time that it raises. Its errors may quote the key."""
         import openai
 
         try:
-            return json.loads(call(**arguments).content)
+            reply = call(path, cast_to=object, **arguments)
         except (openai.AuthenticationError, openai.PermissionDeniedError):
             raise ThinktwiceError(
                 f"The server of {self.name} refused the key. Set THINKTWICE_API_KEY."
@@ -288,6 +280,11 @@ class ServerLM(LM):
                 Refused if getattr(error, "status_code", 0) in (400, 404, 422) else ThinktwiceError
             )
             raise kind(f"The server of {self.name} failed: {first_line(error)}") from None
+        if not isinstance(reply, dict):
+            raise ThinktwiceError(
+                f"The address of {self.name} is not an API's. Does it end in /v1?"
+            )
+        return reply
 
 
 def _letters(text: str) -> str:

@@ -31,6 +31,16 @@ def count_parameters(name: str) -> float | None:
         return None  # Loading it will say what is wrong.
 
 
+def gpus_needed(weights: float, each: float) -> int:
+    """The power of two that leaves each GPU room for a cache beside its part of these bytes."""
+    return 2 ** max(0, math.ceil(math.log2(max(weights, 1) / (0.7 * each))))
+
+
+def fits_twice(weights: float, memory: float) -> bool:
+    """Whether a second copy, for vLLM, leaves room to score and to train."""
+    return 2 * weights < (0.8 - VLLM_CACHE) * memory
+
+
 def _count_in(path: Path) -> int:
     """A safetensors file opens with the length of a JSON header that lists its tensors."""
     with path.open("rb") as file:

@@ -7,13 +7,14 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from thinktwice.errors import ThinktwiceError
+from thinktwice.errors import ThinktwiceError, unknown
 from thinktwice.lm.faults import first_line
 
 POCKET = "pocket"
 POCKET_FOLDER = Path(__file__).parent / "pocket"
 KNOWN_MODELS = [POCKET, *(f"HuggingFaceTB/SmolLM2-{s}-Instruct" for s in ("135M", "360M", "1.7B"))]
 ADAPTER = "adapter_config.json"
+ELSEWHERE = "unknown"  # The fingerprint of weights that another program holds.
 _CONFIGS = ["config.json", ADAPTER]
 _VOCABULARIES = ["tokenizer.json", "vocab.*", "*.model", "*.tiktoken", "tekken.json"]
 # No pickles and no code, and none of the other formats that repositories keep in subfolders.
@@ -90,6 +91,12 @@ def check_model(name: str) -> None:
         _download(name, _CONFIGS)
 
 
+def check_spelling(name: str) -> None:
+    """What can be said of a name with no network."""
+    if name != POCKET and difflib.get_close_matches(name, [POCKET]):
+        raise unknown("model", name, [POCKET])
+
+
 def find_tokenizer(name: str) -> Path:
     """The folder with the model's tokenizer and configuration. Its weights are not fetched."""
     folder = local_folder(name)
@@ -118,7 +125,7 @@ def find_model(name: str) -> Path:
 def fingerprint(name: str) -> str:
     """A Hub model's commit, or a checksum of a folder's weights, settings and tokenizer."""
     if parse_address(name):
-        return "on a server"  # Which does not say what its weights are.
+        return ELSEWHERE
     folder = find_model(name)
     if name != POCKET and not is_folder(name):
         return folder.name

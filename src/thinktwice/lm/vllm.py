@@ -3,7 +3,6 @@
 import gc
 import math
 import os
-import weakref
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -20,13 +19,14 @@ from thinktwice.lm.chat import Tokens
 from thinktwice.lm.faults import first_line
 from thinktwice.lm.hardware import total_memory
 from thinktwice.lm.interface import LM
-from thinktwice.lm.local import LocalLM
+from thinktwice.lm.local import LocalLM, unwrap
 from thinktwice.lm.requests import Job, Request
-from thinktwice.lm.sizes import VLLM_CACHE
+from thinktwice.lm.sizes import VLLM_CACHE, gpus_needed
 from thinktwice.lm.sources import public_name
 from thinktwice.lm.turns import Answer, by_turns, read_description, require_temperature_one
 
 ENGINES = ("auto", "vllm", "transformers")
+HOTTEST = 2  # vLLM refuses a higher temperature.
 WITNESSES = 16  # Samples that are scored again after an update, to see that it arrived.
 # The mean gap in a token's log-probability that rounding cannot explain.
 STALE_IN_FLOAT32, STALE = 0.005, 0.1
@@ -53,35 +53,37 @@ def gpus_for(weights: float, device: torch.device) -> int:
                 f"THINKTWICE_TENSOR_PARALLEL must divide the {present} devices, not be {asked!r}."
             )
         return int(asked)
-    needed = 2 ** max(0, math.ceil(math.log2(weights / (0.7 * total_memory(device)))))
+    needed = gpus_needed(weights, total_memory(device))
     return needed if present % needed == 0 else 1
 
 
-def fits_twice(weights: float, device: torch.device) -> bool:
-    """Whether vLLM's copy leaves room to score and to train."""
-    return 2 * weights < (0.8 - VLLM_CACHE) * total_memory(device)
-
-
 class Engine:
-    """vLLM keeps its state in globals and is slow to start. So a process has one, and reuses it."""
+    """vLLM keeps its state in globals and is slow to start. So a process has one at a time."""
 
     current: ClassVar["Engine | None"] = None
 
     @classmethod
-    def claim(cls, user: LM, memory: float, **settings: Any) -> "Engine | None":
-        """The engine for these settings, unless a model that is in use holds another."""
-        if cls.current and cls.current.settings != settings:
-            gc.collect()
-            if any(ranks.gather(bool(cls.current.users))):
-                return None
-            cls.current.stop()
+    def claim(cls, memory: float, **settings: Any) -> "Engine":
+        """Start the engine for these settings, unless it is running. Every rank has to."""
+        cls.release(keep=settings)
         cls.current = cls.current or cls(memory, settings)
-        cls.current.users.add(user)
-        user.context = min(user.context, cls.current.llm.model_config.max_model_len - 1)
         return cls.current
 
+    @classmethod
+    def release(cls, keep: dict[str, Any]) -> None:
+        """Stop an engine that has other settings. vLLM's own way would disconnect the ranks."""
+        if not cls.current or keep.items() <= cls.current.settings.items():
+            return
+        from vllm.distributed import destroy_model_parallel
+
+        cls.current.llm.llm_engine.engine_core.engine_core.model_executor.shutdown()
+        destroy_model_parallel()
+        cls.current = None
+        gc.collect()
+        torch.cuda.empty_cache()
+
     def __init__(self, memory: float, settings: dict[str, Any]) -> None:
-        self.settings, self.users = settings, weakref.WeakSet[LM]()
+        self.settings = settings
         self.holds: object = None  # Which weights were last sent.
         backend = "mp" if settings["tensor_parallel_size"] > 1 else "uni"
         if ranks.launched() > 1:
@@ -116,18 +118,8 @@ class Engine:
                 f"vLLM did not start: {first_line(error)} "
                 "To do without it, set THINKTWICE_ENGINE=transformers."
             ) from error
-
-    def stop(self) -> None:
-        """vLLM's own shutdown would also disconnect the ranks."""
-        from vllm.distributed import destroy_model_parallel
-
-        self.llm.llm_engine.engine_core.engine_core.model_executor.shutdown()
-        destroy_model_parallel()
-        del self.llm
-        Engine.current = None
-        gc.unfreeze()
-        gc.collect()
-        torch.cuda.empty_cache()
+        gc.unfreeze()  # Or the models that are loaded now would never be collected.
+        self.context: int = self.llm.model_config.max_model_len - 1
 
     def answer(self, prompts: list[Tokens], seeds: list[int], job: Job) -> list[Answer]:
         from vllm import SamplingParams
@@ -163,38 +155,43 @@ class Engine:
 class ColocatedLM(LocalLM):
     """Scores and trains as any local model does. vLLM samples from a copy of the weights."""
 
-    engine: Engine | None = None  # If another model holds it, this one samples for itself.
     sampler_gap = math.nan  # As measured after the last update.
+
+    def __init__(self, model: Any, tokenizer: Any, source: str, weights: float) -> None:
+        super().__init__(model, tokenizer, source)
+        self._weights = weights
+        # The engine starts with random weights, so an update that fails cannot go unseen.
+        self._settings: dict[str, Any] = {
+            "model": unwrap(model).name_or_path,
+            "load_format": "dummy",
+        }
+        self._settings |= {"dtype": self.dtype, "tensor_parallel_size": 1}
 
     @property
     def exact(self) -> bool:
-        return super().exact and not self.engine
+        return False
 
-    def start(self, folder: Path, weights: float) -> None:
-        """The engine starts with random weights, so an update that fails cannot go unseen."""
-        self.engine = Engine.claim(
-            self,
-            weights / total_memory(self.model.device),
-            model=str(folder),
-            dtype=self.dtype,
-            tensor_parallel_size=1,
-            load_format="dummy",
-        )
+    def get_ready(self) -> None:
+        if ranks.size() == ranks.launched():
+            memory = self._weights / total_memory(self.model.device)
+            self.context = min(self.context, Engine.claim(memory, **self._settings).context)
 
     def _generate(self, requests: Sequence[Request], job: Job) -> None:
-        if not self.engine:
+        engine = Engine.current
+        running = engine and engine.settings == self._settings  # A rank cannot start one alone.
+        if not (engine and running) or job.sampler.temperature > HOTTEST:
             return super()._generate(requests, job)
         # Looking at the weights catches every way of changing them. It is one read of them.
         floats = (w.detach() for w in self.model.parameters() if w.is_floating_point())
         now = torch.stack([weight.sum(dtype=torch.float32) for weight in floats]).tolist()
-        changed = now != self.engine.holds
+        changed = now != engine.holds
         if changed:
-            self.engine.holds = None
-            self._send_weights(self.engine)
-        by_turns(requests, job, self.engine.answer)
+            engine.holds = None
+            self._send_weights(engine)
+        by_turns(requests, job, engine.answer)
         if changed:
             self._check_fresh(requests[:: math.ceil(len(requests) / WITNESSES)])
-            self.engine.holds = now
+            engine.holds = now
         return None
 
     @torch.no_grad()
@@ -227,30 +224,33 @@ class ColocatedLM(LocalLM):
 class ParallelLM(LM):
     """A model that is too large for one GPU. It samples and scores, and cannot be trained."""
 
-    engine: Engine
-
-    def __init__(self, name: str, folder: Path, gpus: int) -> None:
-        self.name, self.folder, self.gpus = public_name(name), folder, gpus
-        self.team = gpus if ranks.launched() > 1 else 1
+    def __init__(
+        self, name: str, folder: Path, dtype: torch.dtype, gpus: int, memory: float
+    ) -> None:
+        """`memory` is the share of each GPU that the weights take."""
+        self.name, self.team = public_name(name), gpus if ranks.launched() > 1 else 1
         self._describe(*read_description(folder))
+        self._share = memory
+        self._settings: dict[str, Any] = {"model": str(folder), "load_format": "safetensors"}
+        self._settings |= {"dtype": dtype, "tensor_parallel_size": gpus}
 
-    def start(self, dtype: torch.dtype, weights: float, device: torch.device) -> None:
-        engine = Engine.claim(
-            self,
-            weights / self.gpus / total_memory(device),
-            model=str(self.folder),
-            dtype=dtype,
-            tensor_parallel_size=self.gpus,
-            load_format="safetensors",
-        )
-        if not engine:
-            raise ThinktwiceError(
-                f"{self.name} needs vLLM, which another model is using. Put one on a server."
-            )
-        self.engine = engine
+    def get_ready(self) -> None:
+        if self.team > ranks.size():
+            raise ThinktwiceError(f"{self.name} is spread over ranks, so one cannot ask it alone.")
+        self.context = min(self.context, self._engine.context)
+
+    @property
+    def _engine(self) -> Engine:
+        return Engine.claim(self._share, **self._settings)
 
     def _generate(self, requests: Sequence[Request], job: Job) -> None:
-        by_turns(requests, job, self.engine.answer)
+        if job.sampler.temperature > HOTTEST:
+            raise ThinktwiceError(f"{self.name} needs vLLM, which takes no temperature above 2.")
+        by_turns(requests, job, self._engine.answer)
+
+    def _score_shared(self, *arguments: Any) -> list[NDArray[np.float32]]:
+        self.get_ready()
+        return super()._score_shared(*arguments)
 
     def _score(
         self, prompts: Sequence[Tokens], completions: Sequence[Tokens], temperature: float
@@ -259,7 +259,7 @@ class ParallelLM(LM):
 
         require_temperature_one(self.name, temperature)
         settings = SamplingParams(temperature=0, max_tokens=1, prompt_logprobs=0, detokenize=False)
-        results = self.engine.run(
+        results = self._engine.run(
             [p + c for p, c in zip(prompts, completions, strict=True)], settings
         )
         return [

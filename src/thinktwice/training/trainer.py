@@ -75,6 +75,8 @@ class TreeTrainer(Trainer):
             ranks.join()
         with without_launch_settings(), left_as_found(model := unwrap(lm.model), lm.tokenizer):
             args = self._arguments(seed, arguments)
+            if lm.quantised:  # Or `Trainer` would miss its adapter, and TRL round it to bfloat16.
+                model.is_quantized = model.is_loaded_in_4bit = False
             super().__init__(
                 model=model, args=args, train_dataset=examples, processing_class=lm.tokenizer
             )
@@ -123,6 +125,7 @@ class TreeTrainer(Trainer):
             if self.checkpoint and len(self.history) == len(self.batches):
                 load_checkpoint(self.checkpoint, trainable(self.model), optimizer=None)
                 return self.history
+            self.lm.get_ready()
             if is_sharded(self.lm):
                 self.learner = self.model_wrapped = sharded_copy(self.model, self.lm.dtype)
                 self.is_distributed_loading_by_transformers = True  # So it is not wrapped in DDP.
@@ -248,7 +251,9 @@ class TreeTrainer(Trainer):
         means = {name: sum(values) / len(values) for name, values in pooled.items() if values}
         self.history.append({"step": step, "loss": loss, **means})
         if self.training.report_to:
+            self.state.global_step += 1  # `Trainer` has yet to count this step.
             self.log({"loss": loss, **means})
+            self.state.global_step -= 1
 
 
 class _Bookkeeper(TrainerCallback):

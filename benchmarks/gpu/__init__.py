@@ -1,0 +1,1 @@
+"""Speed and memory on a GPU, with random weights and no network."""
