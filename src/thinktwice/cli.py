@@ -177,8 +177,8 @@ def ask(
     """
     from thinktwice.experiments.user_ask import MODEL, ask
 
-    options = {"calibration": calibration, "kind": kind, "seed": seed, "dtype": dtype}
-    _say(ask(question, model or MODEL, **options | _settings(overrides)))
+    options: dict[str, Any] = {"kind": kind, "seed": seed, "dtype": dtype, **_settings(overrides)}
+    _say(ask(question, model or MODEL, calibration=calibration, **options))
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -8,7 +8,14 @@ import pytest
 from thinktwice import report
 from thinktwice.course import notebooks
 
-CHAPTERS = {"01": "sampling", "02": "self-knowledge", "03": "s2a", "04": "scpo", "05": "score"}
+CHAPTERS = {
+    "01": "sampling",
+    "02": "self-knowledge",
+    "03": "s2a",
+    "04": "scpo",
+    "05": "score",
+    "06": "beyond",
+}
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +58,8 @@ def test_each_chapter_shows_its_records(executed, run):
         for claim, estimate in re.findall(r"\((\w+\.\w+)\) \|.*?\| (?:AUROC )?([-+]?[\d.]+)", text)
     }
     measured = report.ledger(run).dropna(subset="estimate").set_index("claim")["estimate"]
-    assert {claim.split(".")[0] for claim in shown} >= {"sampling", "pik", "s2a", "scpo", "score"}
+    chapters = {"sampling", "pik", "s2a", "scpo", "score", "beyond"}
+    assert {claim.split(".")[0] for claim in shown} >= chapters
     assert shown == pytest.approx(measured.to_dict(), abs=0.051)
 
 
@@ -63,7 +71,7 @@ def test_a_chapter_shows_the_librarys_code_and_goes_on_past_its_exercises(execut
     assert any("claims nothing" in text for text in outputs(path))
 
 
-@pytest.mark.parametrize("number", ["00", "01", "02", "04", "05"])
+@pytest.mark.parametrize("number", ["00", "01", "02", "04", "05", "06"])
 def test_a_lesson_opens_on_a_real_failure(executed, number):
     assert "(wrong)" in next(text for text in outputs(executed[number]) if "Gold:" in text)
 

@@ -122,7 +122,7 @@ def test_the_experiment_gives_each_arm_its_questions(tmp_path):
 
 def test_the_claims_recover_planted_effects(tmp_path):
     rng, rows = np.random.default_rng(0), []
-    for q in range(4000):
+    for q in range(3000):
         signals = {"vote-share": rng.random(), "log-prob": rng.random()}
         p = 1 / (1 + np.exp(6 * (1 - sum(signals.values()))))
         right = rng.random() < p

@@ -29,14 +29,19 @@ def test_one_pass_learns_the_two_step_answer_without_labels(monkeypatch):
     monkeypatch.setattr(Evidence, "rewritten", rewritten)
     monkeypatch.setattr(distil_s2a, "WORDINGS", ["{question} {guess}?"])
     solver = Solver(tt.load("pocket"), tt.load_task("totals"), Prompting(max_tokens=16))
-    clean = solver.problems("dev", 60)
-    taught = [attempt.answer for attempt in solver.greedy(clean)]
+    clean = solver.problems("dev", 20)
     misleading = [replace(p, question=f"{p.question} {int(p.answer) + 3}?") for p in clean]
+    prompts = solver.lm.encode(solver.prompts(misleading))
+    answers = [attempt.sample.token_ids for attempt in solver.greedy(clean)]
+    targets = distil_s2a.two_step_targets(Evidence(solver), misleading)
+    assert [(t["prompt"], t["completion"]) for t in targets] == [
+        *zip(prompts, answers, strict=True)
+    ]
 
-    def agreement():
-        return sum(a.answer == b for a, b in zip(solver.greedy(misleading), taught, strict=True))
+    def loss():
+        return -sum(scores.sum() for scores in solver.lm.logprobs(prompts, answers))
 
-    before = agreement()
-    unlabelled = [replace(p, answer=None, solution=None) for p in solver.problems("train", 400)]
-    distil_s2a.train(solver, unlabelled, DistilledS2A(training={"lora_rank": 0, "batch_size": 16}))
-    assert agreement() > before + 15
+    before = loss()
+    unlabelled = [replace(p, answer=None, solution=None) for p in solver.problems("train", 120)]
+    distil_s2a.train(solver, unlabelled, DistilledS2A(training={"lora_rank": 0}))
+    assert loss() < 0.6 * before

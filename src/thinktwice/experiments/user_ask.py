@@ -93,7 +93,8 @@ def ask(
             "think-twice`, and its folder as the calibration."
         )
     # The pocket model knows no English, so an instruction would only confuse it.
-    layout = Prompting(**({"template": "{question}"} if name == sources.POCKET else {}) | asked)
+    bare: Row = {"template": "{question}"} if name == sources.POCKET else {}
+    layout = Prompting(**bare | asked)
     task = Task("question", stored.pop("kind", None) or kind or kind_of(question), {})
     if layout.shots and not layout.shots_from:
         raise ThinktwiceError("Worked examples need a task: set prompting.shots_from.")
@@ -166,18 +167,14 @@ def _read_calibration(source: str | Path | Result, model: Any) -> tuple[Row, Row
             f"{run.path} holds no calibration. `thinktwice eval --method think-twice` makes one."
         )
     used, name = run.settings["model"], model_name(model)
-    weights = run.manifest["sources"]["models"].values()
     # A model that is loaded already has no files to compare.
-    if name != used or (isinstance(model, str | Path) and not _has_weights(model, weights)):
+    known, named = run.manifest["sources"]["models"].values(), isinstance(model, str | Path)
+    if name != used or (named and sources.fingerprint(str(model)) not in known):
         raise ThinktwiceError(
             f"{run.path} calibrates {used} as it was then, not this {name}. Give that model."
         )
     (learned,) = read_rows(records_path(run.path, "eval/training"))
     return run.settings["settings"], learned
-
-
-def _has_weights(model: str | Path, known: Any) -> bool:
-    return sources.fingerprint(str(model)) in known
 
 
 def _line(text: str, width: int = 100) -> str:

@@ -90,7 +90,7 @@ def extra_arms(case: ThinkTwiceCase, method: ThinkTwice) -> Iterator[Arm]:
         for k in BUDGETS:
             yield "cisc", {"k": k, "value": value}, baselines.cisc(method, k, value)
     for step in case.extra_steps:
-        changes = {"weights": step} if step == "p-true" else {step: "always"}
+        changes: Row = {"weights": step} if step == "p-true" else {step: "always"}
         if (changed := method.replace(**changes)) != method:
             yield f"plus-{step}", {}, changed
 

@@ -27,7 +27,8 @@ def by_signal(case: Case) -> pd.DataFrame:
     if (rows := decided(case)).empty:
         return rows
     signals = pd.DataFrame(list(rows["signals"]), rows.index)
-    return pd.concat([rows, *(rows.assign(arm=name, confidence=signals[name]) for name in signals)])
+    arms = [rows.assign(arm=name, confidence=signals[name]) for name in signals.columns]
+    return pd.concat([rows, *arms])
 
 
 def best_signal(case: Case) -> pd.DataFrame:
@@ -72,7 +73,7 @@ def ece_margin(case: Case) -> Interval:
     if (rows := decided(case)).empty:
         return Interval()
     ece = ece_interval(rows)
-    return Interval(*(TARGET_ECE - end for end in (ece.value, ece.high, ece.low)), ece.n)
+    return Interval(TARGET_ECE - ece.value, TARGET_ECE - ece.high, TARGET_ECE - ece.low, ece.n)
 
 
 def requested(case: Case) -> float | None:
@@ -85,7 +86,8 @@ def error_margin(case: Case) -> Interval:
     right = metrics.mean(where(rows, abstained=False), "right")
     if not right.n:  # Abstaining on everything breaks no promise, and shows nothing.
         return Interval(n=rows["base"].nunique())
-    return Interval(*(end - 1 + allowed for end in (right.value, right.low, right.high)), right.n)
+    needed = 1 - allowed
+    return Interval(right.value - needed, right.low - needed, right.high - needed, right.n)
 
 
 def coverage(case: Case) -> Interval:
