@@ -148,9 +148,9 @@ def test_a_user_is_told_first_of_a_model_that_got_worse(tmp_path, after, warning
 def test_a_benchmark_trains_a_real_model(data_dir, task, tokens, generation):
     """The model is too weak to learn anything here. It is the path that is tested."""
     whole, grid = load_task(task), task == "zebralogic"
-    short = sorted(whole.problems("train"), key=lambda problem: len(problem.question))[:4]
+    short = sorted(whole.problems("train"), key=lambda problem: len(problem.question))[:5]
     splits = {**whole.splits, "train": lambda seed: short, "dev": lambda seed: short[:1]}
-    method = {"samples": 6, "hot_samples": 0, "thresholds": [0.15], "min_pairs": 1}
+    method = {"samples": 8, "hot_samples": 4, "thresholds": [0.125], "min_pairs": 1}
     method |= {"generation": generation, "training": {"steps": 2, "batch_size": 1, "lora_rank": 4}}
     # Without an example the model seldom ends, and never in a table.
     prompting = {"max_tokens": tokens, "shots": 1 if grid else 0}

@@ -17,14 +17,15 @@ from transformers import (
 )
 from trl import RewardConfig, RewardTrainer
 
+from thinktwice import ranks
 from thinktwice.errors import ThinktwiceError
 from thinktwice.lm import LocalLM, Tokens
 from thinktwice.lm.chat import Chat
 from thinktwice.lm.faults import first_line
-from thinktwice.lm.hardware import DTYPES, best_device, resolve_precision
-from thinktwice.lm.loading import SAFE, _quiet
+from thinktwice.lm.hardware import best_device, fast_dtype, without_launch_settings
+from thinktwice.lm.loading import _quiet
 from thinktwice.lm.local import unwrap
-from thinktwice.lm.sources import find_model
+from thinktwice.lm.sources import SAFE, find_model
 from thinktwice.methods import armorm
 from thinktwice.methods.scpo_pairs import Pair
 from thinktwice.methods.solver import Attempt
@@ -47,19 +48,26 @@ class RewardModel:
             return (*self.chat.encode(_turns(question, answer)), *self.closing)
         return tuple(self.tokenizer.encode(question, answer, truncation=True))
 
-    @torch.no_grad()
     def score(self, groups: Sequence[Sequence[Attempt]]) -> list[list[float]]:
-        """A score for each attempt. Only texts of one length share a batch, so none is padded."""
+        """A score for each attempt."""
         texts = [[_texts(attempt) for attempt in group] for group in groups]
-        encoded = {text: self.encode(*text) for text in {t for group in texts for t in group}}
+        distinct = list(dict.fromkeys(text for group in texts for text in group))
+        sequences = [self.encode(*text) for text in distinct]
+        found = ranks.share(sequences, self._read, key=lambda ids: (len(ids), *ids))
+        if not all(map(math.isfinite, found)):
+            raise ThinktwiceError("The reward model gave a score that is not a finite number.")
+        scores = dict(zip(distinct, found, strict=True))
+        return [[scores[text] for text in group] for group in texts]
+
+    @torch.no_grad()
+    def _read(self, sequences: list[Tokens]) -> list[float]:
+        """Only sequences of one length share a batch, so none is padded."""
         scores: dict[Tokens, float] = {}
-        for length, alike in groupby(sorted(set(encoded.values()), key=lambda s: (len(s), s)), len):
+        for length, alike in groupby(sorted(sequences, key=lambda ids: (len(ids), ids)), len):
             for batch in torch.tensor([*alike]).split(max(1, BATCH_TOKENS // length)):
                 logits = self.model(input_ids=batch.to(self.model.device)).logits
                 scores |= zip(map(tuple, batch.tolist()), logits[:, 0].tolist(), strict=True)
-        if not all(map(math.isfinite, scores.values())):
-            raise ThinktwiceError("The reward model gave a score that is not a finite number.")
-        return [[scores[encoded[text]] for text in group] for group in texts]
+        return [scores[ids] for ids in sequences]
 
 
 def check(name: str) -> Any:
@@ -82,10 +90,9 @@ def check(name: str) -> Any:
 def load(name: str) -> RewardModel:
     """No code from the model's repository is run."""
     kind, folder, device = check(name), find_model(name), best_device()
-    dtype = DTYPES[resolve_precision("auto", device)]
-    with _quiet():
+    with _quiet(), without_launch_settings():
         model, report = kind.from_pretrained(
-            folder, dtype=dtype, use_safetensors=True, output_loading_info=True, **SAFE
+            folder, dtype=fast_dtype(device), use_safetensors=True, output_loading_info=True, **SAFE
         )
     if missing := report["missing_keys"]:  # They would be filled with random numbers.
         raise ThinktwiceError(f"Reward model {name!r} lacks weights such as {min(missing)}.")
@@ -104,7 +111,7 @@ def train(lm: LocalLM, pairs: Sequence[Pair], training: Training, seed: int = 0)
     reward = RewardModel(_with_head(lm, seed), copy.deepcopy(lm.tokenizer))
     sides = ("chosen", "rejected")
     rows = [{f"{s}_ids": reward.encode(*_texts(getattr(p, s))) for s in sides} for p in pairs]
-    with tempfile.TemporaryDirectory() as scratch:
+    with without_launch_settings(), tempfile.TemporaryDirectory() as scratch:
         trainer = _Trainer(
             reward.model,
             _arguments(training, seed, lm, scratch),

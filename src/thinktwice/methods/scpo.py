@@ -15,7 +15,7 @@ from thinktwice.methods import lmsi
 from thinktwice.methods.scpo_data import Aids, Harvest, harvest
 from thinktwice.methods.scpo_epochs import fit_best_epoch
 from thinktwice.methods.settings import ScPO
-from thinktwice.methods.solver import Solver, require_labels
+from thinktwice.methods.solver import Solver
 from thinktwice.runs import Row
 from thinktwice.runs.workspace import Workspace, derive_seed
 from thinktwice.tasks import Problem
@@ -52,8 +52,6 @@ def iterate(
     """
     work = work or Workspace()
     aids = aids or Aids(solver.task, solver.prompting, settings, problems, work=work)
-    if settings.pairs_from == "labels":
-        problems = require_labels(solver.task, problems, "ScPO with pairs from labels")
     dev = aids.dev if settings.keep_epoch == "best-on-dev" else []
     make_trainable(lm := solver.local, settings.training.lora_rank, seed)
     for number in range(1, len(settings.thresholds) + 1):

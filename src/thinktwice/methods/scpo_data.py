@@ -130,6 +130,8 @@ def harvest(
 
     The methods must agree on how to sample.
     """
+    if all(method.pairs_from == "labels" for method in methods):
+        problems = require_labels(solver.task, problems, "ScPO with pairs from labels")
     if any(method.generates for method in methods):
         problems = [*problems, *aids.new_problems(solver, problems, number, seed, work)]
     round_seed = derive_seed(seed, number)

@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from transformers import TrainerCallback
 
+from thinktwice import ranks
 from thinktwice.methods.solver import Solver
 from thinktwice.runs import Row
 from thinktwice.tasks import Problem
@@ -44,8 +45,9 @@ class _BestEpoch(TrainerCallback):
         weights = trainable(trainer.model)
         if self.folder is None:
             self.kept = {name: w.detach().to("cpu", copy=True) for name, w in weights.items()}
-        elif args.should_save:
-            save_checkpoint(self.folder, weights, None, {})
+        else:
+            with ranks.apart():
+                save_checkpoint(self.folder, weights, None, {})
 
     @torch.no_grad()
     def restore(self) -> None:

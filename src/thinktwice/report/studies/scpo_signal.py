@@ -129,5 +129,5 @@ def charts(case: Case) -> Iterator[Chart]:
             )
             for name in ORDERS
         ]
-        panel = Bars(pd.concat(parts, ignore_index=True), f"Pairs, % ({familiarity(case)})")
-        yield Chart("orderings", "Which puts a right answer above a wrong one?", [panel])
+        panel = Bars(pd.concat(parts, ignore_index=True), "Pairs, %")
+        yield Chart("orderings", f"Ordering right and wrong answers, {familiarity(case)}", [panel])
