@@ -192,6 +192,13 @@ def test_the_guarantee_holds_however_wrong_the_probabilities_are(overconfidence)
     assert overconfidence or np.mean(np.array(errors) > rate / 2) > 0.8  # And it does answer.
 
 
+def test_a_modest_probability_does_not_start_the_search_too_high():
+    """No probability reaches 0.9, but every answer is right."""
+    stated = np.linspace(0.2, 0.85, 100)
+    thresholds = abstention.thresholds_to_try(stated, 0.1)
+    assert abstention.certify(thresholds, stated, [True] * 100, 0.1, 0.1) == 0.2
+
+
 def test_the_p_value_is_the_binomial_tail():
     errors, answered = [0, 3, 5, 0], [22, 60, 5, 0]
     expected = stats.binom.cdf(errors, answered, 0.1)

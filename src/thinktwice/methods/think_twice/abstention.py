@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import betainc
 
+SPARE = 1.5  # The held-out questions may put fewer answers above a threshold.
 STEPS = 40  # More thresholds would answer a few more questions, but give more chances to stop.
 
 
@@ -20,7 +21,9 @@ def p_value(errors: ArrayLike, answered: ArrayLike, error_rate: float) -> NDArra
     return np.where(right > 0, betainc(right, np.add(errors, 1), 1 - error_rate), 1.0)
 
 
-def thresholds_to_try(probabilities: Sequence[float], error_rate: float) -> list[float]:
+def thresholds_to_try(
+    probabilities: Sequence[float], error_rate: float, risk: float = 0.1
+) -> list[float]:
     """Downwards, from the one likeliest to pass on as many questions again.
 
     A higher one has too few answers above it to prove anything, and would end the search.
@@ -28,7 +31,11 @@ def thresholds_to_try(probabilities: Sequence[float], error_rate: float) -> list
     ranked = np.sort([p for p in probabilities if p > 0])[::-1]
     if not len(ranked):
         return []
-    start = p_value(np.cumsum(1 - ranked), np.arange(len(ranked)) + 1, error_rate).argmin()
+    answered = np.arange(len(ranked)) + 1
+    expected = p_value(np.cumsum(1 - ranked), answered, error_rate)
+    # Where even a flawless record would not pass, a start is wasted, however good it looks.
+    too_few = p_value(0, answered / SPARE, error_rate) > risk
+    start = len(ranked) - 1 if too_few.all() else np.where(too_few, np.inf, expected).argmin()
     steps = ranked[start :: max(1, len(ranked) // STEPS)]
     return sorted({*steps.tolist(), float(ranked[-1])}, reverse=True)
 

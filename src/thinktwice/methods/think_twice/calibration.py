@@ -87,7 +87,7 @@ def calibrate(
     seen, unseen = (
         [found.probability(r["signals"], r["answered"]) for r in p] for p in (rows, held)
     )
-    thresholds = abstention.thresholds_to_try(seen, settings.error_rate)
+    thresholds = abstention.thresholds_to_try(seen, settings.error_rate, settings.risk)
     right = [row["right"] for row in held]
     threshold = abstention.certify(thresholds, unseen, right, settings.error_rate, settings.risk)
     if threshold is None:
