@@ -25,4 +25,4 @@ def describe(error: Exception) -> str:
             "There was not enough memory. Lower training.micro_tokens, or set "
             "training.activation_checkpointing=true, training.lora_rank=16 or dtype=nf4."
         )
-    return f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0][:200]}"
+    return f"{type(error).__name__}: {' '.join(str(error).split()):.200}"

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple, TypeVar
 
 from thinktwice.errors import ThinktwiceError, describe
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 # The launcher ends the job when a process dies, so waiting only has to outlast a long download.
 PATIENCE = timedelta(hours=12)
 ROLL_CALL = timedelta(minutes=5)

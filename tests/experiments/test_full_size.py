@@ -1,6 +1,7 @@
 """Every case of `colab` and `paper` runs, with tiny models and a few of the real questions."""
 
 import functools
+import gc
 import json
 from dataclasses import replace
 
@@ -70,13 +71,16 @@ def save_answerer(folder, kind):
 
 @functools.cache
 def cut_short(name, load=Benchmark.load):
-    """A few of a benchmark's questions, with an answer that the tiny model can give."""
+    """A few of a benchmark's questions. Most are given an answer that the tiny model can give."""
     from thinktwice.tasks.benchmarks.catalogue import BENCHMARKS
 
     task = load(BENCHMARKS[name], name)
     relabel = {} if task.kind in ANSWERS or "arguments" in name else {"answer": "1"}
     kept = {split: task.problems(split, KEPT) for split in task.splits}
-    parts = {s: shuffled([replace(p, **relabel) for p in part]) for s, part in kept.items()}
+    parts = {
+        split: shuffled([replace(p, **relabel) if p.base[-1] < "a" else p for p in part])
+        for split, part in kept.items()
+    }
     return replace(task, splits=parts)
 
 
@@ -116,6 +120,8 @@ def test_every_case_runs(profile, chapter, tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     monkeypatch.setattr(Benchmark, "load", lambda _, name, from_hub=False: cut_short(name))
     monkeypatch.setattr(report, "build_report", lambda folder: folder)  # Drawing takes the longest.
+    monkeypatch.setattr("thinktwice.methods.p_ik.PENALTIES", (10.0,))
+    gc.freeze()  # Every training run collects garbage, and would walk through all of transformers.
     cases = load_profile(profile).experiments[chapter]
     tree = {chapter: {name: tiny_case(case, tmp_path) for name, case in cases.items()}}
     (tmp_path / "tiny.yaml").write_text(yaml.safe_dump(tree | {"dtype": "float32"}))

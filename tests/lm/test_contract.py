@@ -64,7 +64,7 @@ def lm(request, folder):
         yield load(folder, "float32", engine="vllm")
         assert vllm.Engine.current.holds
     else:
-        yield vllm.ParallelLM(str(folder), folder, torch.float32, 1, 0)
+        yield vllm.ParallelLM(str(folder), folder, torch.float32, 1, 0.2)
 
 
 def flat(groups):

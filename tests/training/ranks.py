@@ -10,8 +10,11 @@ import torch
 from safetensors.torch import save_file
 from training import rig
 
+import thinktwice as tt
 from thinktwice import ranks
 from thinktwice.errors import ThinktwiceError
+from thinktwice.methods import p_ik, scpo
+from thinktwice.runs.workspace import Workspace
 from thinktwice.training.sharding import whole
 
 CASES = {
@@ -77,6 +80,24 @@ def asked():
     }
 
 
+def best_epoch(folder):
+    """ScPO stops between steps to test the model, and ends by going back to a checkpoint."""
+    lm = rig.small_lm()
+    settings = rig.scpo_settings(3, (0.05,), batch_size=64).replace(keep_epoch="best-on-dev")
+    solver = rig.solver_for(lm, rig.LENIENT)
+    (history,) = scpo.iterate(solver, rig.PROBLEMS, settings, 0, Workspace(folder))
+    assert all("dev_accuracy" in row for row in history)
+    return rig.flat(rig.weights(lm))
+
+
+def train_and_save(folder):
+    """The command, up to a saved model with its head."""
+    settings = {"model": "trained", "samples": 4, "training": {"steps": 2, "learning_rate": 1e-3}}
+    with mock.patch("thinktwice.experiments.user_train.Result"):
+        tt.train("pik", "pocket", "signs", out=folder, limit=16, held_out=4, settings=settings)
+    return torch.tensor(p_ik.Knower.load(folder).p_ik(rig.QUESTIONS))
+
+
 def check_failures():
     with pytest.raises(ThinktwiceError, match="only here"), ranks.apart():
         if ranks.rank():
@@ -95,4 +116,6 @@ if __name__ == "__main__":
         save_file(run_all(out / kind), out / f"{kind}-{ranks.rank()}")
         extras = {"resumed": resumed(out / kind / "resumed")}
         extras["half"] = train(rig.run_pik, None, dtype=torch.bfloat16)["loss"]
+        extras["best"] = best_epoch(out / kind / "best")
+        extras["saved"] = train_and_save(out / kind / "saved")
         save_file(extras, out / f"{kind}-extras-{ranks.rank()}")

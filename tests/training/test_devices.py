@@ -50,6 +50,14 @@ def test_two_processes_resume_and_train_in_half_precision(saved, kind):
 
 
 @pytest.mark.full
+def test_two_processes_choose_an_epoch_and_save_as_one_does(saved, tmp_path):
+    best, read = ranks.best_epoch(tmp_path / "best"), ranks.train_and_save(tmp_path / "saved")
+    for extras in (*saved("ddp-extras"), *saved("fsdp-extras")):
+        torch.testing.assert_close(extras["best"], best, rtol=1e-3, atol=1e-4)
+        torch.testing.assert_close(extras["saved"], read, rtol=0, atol=0.01)
+
+
+@pytest.mark.full
 def test_two_processes_share_each_call_and_both_get_all_of_it(saved):
     single = ranks.asked()
     everything = single.pop("drawn-here")

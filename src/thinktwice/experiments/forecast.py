@@ -18,7 +18,7 @@ from thinktwice.tasks.benchmarks.catalogue import BENCHMARKS
 QUESTION_TOKENS = 20
 SECONDS_PER_TOKEN = 8e-6  # What any model pays, however small.
 # The share of the peak rate that is reached. A GPU mostly waits for memory while it samples.
-CPU_EFFICIENCY, GPU_EFFICIENCY = 0.6, 0.15
+CPU_EFFICIENCY, GPU_EFFICIENCY = 0.6, 0.06
 BASE_MEMORY, GPU_ACTIVATIONS = GB, 4 * GB
 UNKNOWN_SIZE = 8e9
 
@@ -94,14 +94,16 @@ def cost(case: Case, machine: Machine) -> Cost:
         memory += 0 if training else 1.5 * weights  # Packed weights, and the sampler's cache.
     elif machine.vllm and machine.precision != "nf4":
         gpus = sizes.gpus_needed(weights, machine.gpu_memory)
-        engine = weights / gpus + sizes.VLLM_CACHE * machine.gpu_memory
+        engine = machine.gpu_memory * sizes.vllm_share(weights / gpus, machine.gpu_memory)
         if gpus > 1 and not training:
             memory = engine
         elif sizes.fits_twice(weights, machine.gpu_memory):
             memory += engine
     # A judge or a reward model is in memory beside it, one at a time.
     others = [_parameters(model) for model in case.models if model != case.model]
-    memory += footprint.memory(max(others, default=0), machine.precision)
+    other = footprint.memory(max(others, default=0), machine.precision)
+    if not (machine.vllm and sizes.gpus_needed(other, machine.gpu_memory) > 1):
+        memory += other  # One that is spread takes the first one's place in vLLM instead.
     memory += BASE_MEMORY + GPU_ACTIVATIONS * bool(machine.gpu_memory)
     return Cost(seconds / 60, memory / GB)
 

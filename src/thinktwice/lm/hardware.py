@@ -1,5 +1,6 @@
 """Choose the device and the precision from what the machine has."""
 
+import gc
 import os
 import platform
 from importlib.util import find_spec
@@ -77,6 +78,13 @@ def free_memory(device: torch.device) -> int:
         idle = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         return torch.cuda.mem_get_info(device)[0] + idle
     return psutil.virtual_memory().available
+
+
+def reclaim_memory() -> None:
+    """Give back to the GPU what is no longer used. A model may be in a cycle of references."""
+    if torch.cuda.is_available():
+        gc.collect()
+        torch.cuda.empty_cache()
 
 
 def without_launch_settings() -> Any:

@@ -1,6 +1,5 @@
 """Load a model by name."""
 
-import gc
 import json
 import warnings
 from collections.abc import Iterator
@@ -50,14 +49,12 @@ def open_model(name: str, dtype: str, device: str | None, engine: str | None, we
     precision = hardware.resolve_precision(dtype, where)
     use_vllm = vllm.wanted(engine or ("transformers" if name == POCKET else None), where)
     folder, products = find_model(name), hardware.dtype_of(precision, where)
-    if where.type == "cuda":  # An earlier model may be waiting in a cycle of references.
-        gc.collect()
-        torch.cuda.empty_cache()
+    hardware.reclaim_memory()
 
     size = (sizes.count_parameters(str(folder)) or 1) * products.itemsize if use_vllm else 0
     gpus = vllm.gpus_for(size, where) if use_vllm and precision != "nf4" else 1
     if gpus > 1 and not (folder / ADAPTER).exists():
-        share = size / gpus / hardware.total_memory(where)
+        share = sizes.vllm_share(size / gpus, hardware.total_memory(where))
         return vllm.ParallelLM(name, folder, products, gpus, share)
     if use_vllm and weights and ranks.size() == ranks.launched():
         vllm.Engine.release(keep={"model": str(folder)})

@@ -1,6 +1,7 @@
 """A model behind an OpenAI-compatible server, for the methods that need no weights."""
 
 import os
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -34,7 +35,7 @@ PLAIN = {
     "return_token_ids": True,
 }
 # Each of these leaves only the likeliest token, at any temperature.
-NARROWEST = {"temperature": 0.0, "top_k": 1, "top_p": 1e-4, "min_p": 1.0}
+NARROWEST: dict[str, Any] = {"temperature": 0.0, "top_k": 1, "top_p": 1e-4, "min_p": 1.0}
 
 
 class Refused(ThinktwiceError):
@@ -74,6 +75,7 @@ class ServerLM(LM):
         self._describe(*read_description(find_tokenizer(address.tokenizer)))
         self._key = os.environ.get("THINKTWICE_API_KEY", "").strip()
         self._threads = _concurrency()
+        self._encoding = threading.Lock()  # A tokenizer changes its own settings as it encodes.
         # With no key of ours, the client would send OPENAI_API_KEY to whoever this is.
         self._client = OpenAI(
             base_url=address.url, api_key=self._key or "none", timeout=TIMEOUT, max_retries=RETRIES
@@ -163,7 +165,9 @@ class ServerLM(LM):
         ids = tuple(token for token, _ in listed)
         if len(ids) < reply.get("usage", {}).get("completion_tokens", 0):
             # llama.cpp leaves out a token that ends inside a character.
-            ids = self.chat.encode_continuation(text) + ids[-1:] * (ids[-1] in self.chat.end_ids)
+            ending = ids[-1:] if ids[-1] in self.chat.end_ids else ()
+            with self._encoding:
+                ids = self.chat.encode_continuation(text) + ending
         known = defaultdict(list)
         for token, logprob in listed:
             known[token].append(logprob)
@@ -190,7 +194,8 @@ class ServerLM(LM):
             )["choices"]
             text = choice["message"].get("content") or ""
             cut_off = text and choice["finish_reason"] == "length"
-            ids = self.chat.encode_text(text) if cut_off else self.chat.encode_answer(text)
+            with self._encoding:
+                ids = self.chat.encode_text(text) if cut_off else self.chat.encode_answer(text)
             job.advance(len(ids))
             job.finish(request, prompt, ids, ())
             unknown: Any = Unknown(self.name)

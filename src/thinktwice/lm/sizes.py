@@ -9,7 +9,6 @@ from thinktwice.lm import sources
 
 # Four-bit weights come with scales, and the embeddings stay in half precision.
 BYTES_PER_WEIGHT = {"float32": 4, "int16": 4, "bfloat16": 2, "float16": 2, "nf4": 0.75}
-VLLM_CACHE = 0.15  # The share of a GPU that vLLM gets, besides what its weights take.
 _SIZE = re.compile(r"(?<![a-z\d.])(?:(\d+)x)?(\d+(?:\.\d+)?)([mb])(?![a-z])", re.IGNORECASE)
 
 
@@ -36,9 +35,14 @@ def gpus_needed(weights: float, each: float) -> int:
     return 2 ** max(0, math.ceil(math.log2(max(weights, 1) / (0.7 * each))))
 
 
+def vllm_share(weights: float, memory: float) -> float:
+    """How much of a GPU vLLM gets: its weights, and room for activations and a cache."""
+    return min(0.9, (weights + max(0.15 * memory, 3 * 2**30)) / memory)
+
+
 def fits_twice(weights: float, memory: float) -> bool:
     """Whether a second copy, for vLLM, leaves room to score and to train."""
-    return 2 * weights < (0.8 - VLLM_CACHE) * memory
+    return weights / memory + vllm_share(weights, memory) < 0.8
 
 
 def _count_in(path: Path) -> int:

@@ -17,11 +17,11 @@ from thinktwice import ranks
 from thinktwice.errors import ThinktwiceError, unknown
 from thinktwice.lm.chat import Tokens
 from thinktwice.lm.faults import first_line
-from thinktwice.lm.hardware import total_memory
+from thinktwice.lm.hardware import reclaim_memory, total_memory
 from thinktwice.lm.interface import LM
 from thinktwice.lm.local import LocalLM, unwrap
 from thinktwice.lm.requests import Job, Request
-from thinktwice.lm.sizes import VLLM_CACHE, gpus_needed
+from thinktwice.lm.sizes import gpus_needed, vllm_share
 from thinktwice.lm.sources import public_name
 from thinktwice.lm.turns import Answer, by_turns, read_description, require_temperature_one
 
@@ -79,8 +79,7 @@ class Engine:
         cls.current.llm.llm_engine.engine_core.engine_core.model_executor.shutdown()
         destroy_model_parallel()
         cls.current = None
-        gc.collect()
-        torch.cuda.empty_cache()
+        reclaim_memory()
 
     def __init__(self, memory: float, settings: dict[str, Any]) -> None:
         self.settings = settings
@@ -97,7 +96,7 @@ class Engine:
 
         options: dict[str, Any] = {
             "distributed_executor_backend": backend,
-            "gpu_memory_utilization": min(0.9, memory + VLLM_CACHE),
+            "gpu_memory_utilization": memory,
             "max_model_len": -1,  # As much of the model's context as the cache holds.
             "max_num_batched_tokens": 4096,
             "enable_prefix_caching": True,
@@ -111,6 +110,7 @@ class Engine:
             options["enable_extensible_kv_cache"] = False
         if is_vllm_available(min_version="0.36.0") and settings.get("load_format") == "dummy":
             options["weight_transfer_config"] = {"backend": "inproc"}
+        reclaim_memory()
         try:
             self.llm = LLM(**options, **settings)
         except (RuntimeError, ValueError, AssertionError) as error:
@@ -173,7 +173,7 @@ class ColocatedLM(LocalLM):
 
     def get_ready(self) -> None:
         if ranks.size() == ranks.launched():
-            memory = self._weights / total_memory(self.model.device)
+            memory = vllm_share(self._weights, total_memory(self.model.device))
             self.context = min(self.context, Engine.claim(memory, **self._settings).context)
 
     def _generate(self, requests: Sequence[Request], job: Job) -> None:
@@ -227,7 +227,7 @@ class ParallelLM(LM):
     def __init__(
         self, name: str, folder: Path, dtype: torch.dtype, gpus: int, memory: float
     ) -> None:
-        """`memory` is the share of each GPU that the weights take."""
+        """`memory` is the share of each GPU that vLLM gets."""
         self.name, self.team = public_name(name), gpus if ranks.launched() > 1 else 1
         self._describe(*read_description(folder))
         self._share = memory
