@@ -27,6 +27,16 @@ def test_results_match_the_records(page):
 @pytest.mark.parametrize("model", ["pocket", pytest.param(SMOL, marks=pytest.mark.full)])
 @pytest.mark.parametrize("page", ["README.md", "docs/own-data.md", "docs/profiles.md"])
 def test_the_commands_run(page, model, tmp_path, monkeypatch):
+    run_commands(page, model, tmp_path, monkeypatch)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("chapter", ["sampling", "self-knowledge", "s2a", "beyond"])
+def test_the_commands_of_a_chapter_run(chapter, tmp_path, monkeypatch):
+    run_commands(f"docs/{chapter}.md", "pocket", tmp_path, monkeypatch)
+
+
+def run_commands(page, model, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "data").symlink_to(ROOT / "data")
     lines = "".join(blocks(page, "bash")).replace("\\\n", "").replace(SMOL, model).splitlines()

@@ -11,9 +11,9 @@ from benchmarks.speed.cell import Cell
 from benchmarks.speed.engines import ENGINES, PEERS
 from benchmarks.speed.results import RESULTS, Row, matches, read_results, store
 from benchmarks.speed.tuning import tune
-from benchmarks.speed.workloads import WORKLOADS
+from benchmarks.speed.workloads import OURS, WORKLOADS
 from thinktwice.errors import ThinktwiceError
-from thinktwice.lm.hardware import fast_dtype
+from thinktwice.lm.hardware import fast_dtype, resolve_precision
 
 KEYS = [f"{name}:{engine}" for name, workload in WORKLOADS.items() for engine in workload.engines]
 
@@ -36,6 +36,8 @@ def parse() -> argparse.Namespace:
         parser.error(f"no such cell: {', '.join(sorted(unknown))}. Choose from {', '.join(KEYS)}")
     if args.threads < 1:
         parser.error("--threads must be 1 or more")
+    # Where float32 is the peers' fastest precision, our own default may be int16.
+    args.integers = not args.dtype and resolve_precision("auto", torch.device("cpu")) == "int16"
     args.dtype = args.dtype or str(fast_dtype(torch.device("cpu"))).removeprefix("torch.")
     args.results = args.results or (PEERS / "tiny.json" if args.scale == "tiny" else RESULTS)
     return args
@@ -52,7 +54,10 @@ def chosen_cells(args: argparse.Namespace) -> Iterator[tuple[str, Cell]]:
             print(f"{key}: skipped, since install_peers.sh has not installed it")
             continue
         scale, dtype = args.scale or "default", workload.dtype or args.dtype
-        yield key, Cell(workload, engine, scale, dtype, args.threads, ENGINES[engine].defaults)
+        options = ENGINES[engine].defaults
+        if engine == OURS and args.integers and not workload.dtype:
+            options = {"precision": "int16"}
+        yield key, Cell(workload, engine, scale, dtype, args.threads, options)
 
 
 def measure(key: str, cell: Cell) -> Row:

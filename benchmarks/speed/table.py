@@ -44,7 +44,9 @@ def _title(workload: Workload, row: Row) -> str:
 
 def _engine(engine: str, row: Row) -> str:
     precision = row["options"].get("precision")
-    return f"**{engine}**" if engine == OURS else engine + (f" ({precision})" if precision else "")
+    return (f"**{engine}**" if engine == OURS else engine) + (
+        f" ({precision})" if precision else ""
+    )
 
 
 def _figures(workload: Workload, engine: str, rows: dict[str, Row]) -> list[str]:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import App, CycloptsError, Parameter
 
-from thinktwice import __version__
+from thinktwice import __version__, ranks
 from thinktwice.errors import ThinktwiceError
 
 app = App(
@@ -34,7 +34,7 @@ def reproduce(
     """Run the experiments and write the report. The same command again continues them.
 
     Args:
-        profile: A built-in profile such as smoke or quick, or a YAML file.
+        profile: smoke, quick, cpu, colab, paper or a YAML file.
         only: Run only sampling, self-knowledge, s2a, scpo, score or beyond. Repeatable.
         overrides: Change a setting, as in seed=1 or sampling.vote.questions=50. Repeatable.
         out: The run folder. By default, runs/PROFILE.
@@ -92,7 +92,7 @@ def evaluate(
     """Answer questions with one method, and write a table, a summary and plots.
 
     Args:
-        model: A Hub id, a folder, or pocket.
+        model: A Hub id, a folder, pocket, or MODEL@URL on a server.
         data: A task name, a Hub dataset, or a CSV, TSV, JSON, JSONL, xlsx or Parquet file.
         out: The folder to write.
         method: greedy, vote, p-true, p-ik, s2a, self-correct or think-twice.
@@ -103,7 +103,7 @@ def evaluate(
         question_column: The column that holds the questions, if it is not "question".
         answer_column: The column that holds the answers, if it is not "answer".
         seed: Fixes the order of the questions and every sample.
-        dtype: auto, float32, bfloat16, float16 or int16.
+        dtype: auto, float32, bfloat16, float16, int16 or nf4.
     """
     from thinktwice.experiments.user_eval import evaluate
 
@@ -143,7 +143,7 @@ def train(
         question_column: The column that holds the questions, if it is not "question".
         answer_column: The column that holds the answers, if it is not "answer".
         seed: Fixes the order of the questions, every sample and the training.
-        dtype: auto, float32, bfloat16, float16 or int16.
+        dtype: auto, float32, bfloat16, float16, int16 or nf4.
     """
     from thinktwice.experiments.user_train import train
 
@@ -173,7 +173,7 @@ def ask(
         overrides: Change a setting, as in samples=16 or prompting.max_tokens=128. Repeatable.
         kind: The kind of answer. By default number if the question is a sum, and otherwise text.
         seed: Fixes every sample.
-        dtype: auto, float32, bfloat16, float16 or int16.
+        dtype: auto, float32, bfloat16, float16, int16 or nf4.
     """
     from thinktwice.experiments.user_ask import MODEL, ask
 
@@ -197,6 +197,8 @@ def _lesson_runner(profile: str, only: tuple[str, ...], overrides: tuple[str, ..
 
     if only or any(not override.startswith("seed=") for override in overrides):
         raise ThinktwiceError("The lessons take a profile and a seed. Put other changes in a file.")
+    if ranks.launched() > 1:
+        raise ThinktwiceError("The lessons run in one process. Start them without a launcher.")
     if not find_spec("papermill"):
         raise ThinktwiceError("Running the lessons needs the `notebooks` extra.")
 
@@ -229,4 +231,5 @@ def _settings(overrides: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _say(message: object) -> None:
-    print(message, flush=True)
+    if ranks.rank() == 0:
+        print(message, flush=True)

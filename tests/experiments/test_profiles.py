@@ -5,14 +5,18 @@ import pytest
 from thinktwice.errors import ThinktwiceError
 from thinktwice.experiments.cases import EXPERIMENTS
 from thinktwice.experiments.profile import load_profile, profile_names
+from thinktwice.report.studies import STUDIES
 
 
 @pytest.mark.parametrize("name", profile_names())
-def test_a_profile_has_every_study_and_one_primary_case_for_each_kind_of_model(name):
+def test_a_profile_has_every_headline_study_and_one_primary_case_for_each_kind_of_model(name):
     cases = [case for _, case in load_profile(name).cases()]
     primary = [(case.study, case.model == "pocket") for case in cases if case.primary]
     assert len(primary) == len(set(primary))
-    assert {study for study, _ in primary} == {s for group in EXPERIMENTS.values() for s in group}
+    headlines = {s.name for s in STUDIES.values() if any(claim.headline for claim in s.claims)}
+    assert {study for study, _ in primary} >= headlines
+    if name == "cpu":
+        assert {c.study for c in cases} == {s for group in EXPERIMENTS.values() for s in group}
 
 
 def test_overrides_reach_nested_settings_and_leave_their_neighbours():

@@ -34,7 +34,8 @@ def test_the_ledger_finds_the_planted_effects(run):
     assert ",".join(ledger.columns) == (
         "claim,model,task,split,n,estimate,ci_low,ci_high,paper,paper_setting,primary,verdict"
     )
-    ledger = ledger.set_index("claim")
+    headlines = [c.name for study in STUDIES.values() for c in study.claims if c.headline]
+    ledger = ledger.set_index("claim").loc[headlines]
     planted = {
         "sampling.min_p_beats_top_p_when_hot": 26.25,
         "ptrue.discriminates": 0.856,

@@ -17,9 +17,9 @@ def run_example(page):
 
 
 def test_every_study_and_headline_claim_is_documented():
-    claims, records = ((DOCS / page).read_text("utf-8") for page in ("claims.md", "run-folder.md"))
+    claims = (DOCS / "claims.md").read_text("utf-8")
     for study in STUDIES.values():
-        assert f"| `{study.name}` |" in records
+        assert f"`{study.name}`" in (DOCS / f"{study.experiment}.md").read_text("utf-8")
         assert all(f"| `{claim.name}` |" in claims for claim in study.claims if claim.headline)
 
 

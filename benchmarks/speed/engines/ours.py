@@ -13,7 +13,7 @@ class Ours:
     """The trainers are imported when needed, so that they do not count as a sampler's start-up."""
 
     def __init__(self, job: Job) -> None:
-        self.lm = load(job.folder, job.dtype, "cpu")
+        self.lm = load(job.folder, job.options.get("precision", job.dtype), "cpu")
 
     def sample(self, job: Job, clock: Stopwatch) -> list[Ids]:
         with clock:

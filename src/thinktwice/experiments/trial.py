@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from thinktwice.errors import ThinktwiceError
-from thinktwice.lm import LM, load
+from thinktwice.lm import LM, loading
 from thinktwice.methods.settings import Prompting
 from thinktwice.methods.solver import Attempt, Solver, is_labelled
 from thinktwice.runs import Row
@@ -41,7 +41,7 @@ class Trial:
     seed: int
     work: Workspace = field(default_factory=Workspace)
     for_user: bool = False  # A user's run keeps all its text.
-    load_other: Callable[[str], LM] = load  # For the case's other models, such as a judge.
+    load_other: Callable[[str], LM] = loading.load  # For the case's other models, such as a judge.
 
     @cached_property
     def solver(self) -> Solver:
@@ -51,7 +51,7 @@ class Trial:
         """The same model, as it is now, on another task."""
         lm, other = self.solver.lm, load_task(task)
         work = self.work / f"on-{Path(other.name).name}"
-        return replace(self, **{"load": lambda: lm, "task": other, "work": work} | changes)
+        return replace(replace(self, load=lambda: lm, task=other, work=work), **changes)
 
     def training_runs(self, count: int) -> Iterator[tuple[int, Solver]]:
         """A seed and an untrained model for each run. Only one model is in memory at a time."""

@@ -92,7 +92,12 @@ def load(name: str) -> RewardModel:
     kind, folder, device = check(name), find_model(name), best_device()
     with _quiet(), without_launch_settings():
         model, report = kind.from_pretrained(
-            folder, dtype=fast_dtype(device), use_safetensors=True, output_loading_info=True, **SAFE
+            folder,
+            dtype=fast_dtype(device),
+            use_safetensors=True,
+            output_loading_info=True,
+            use_kernels=False,
+            **SAFE,
         )
     if missing := report["missing_keys"]:  # They would be filled with random numbers.
         raise ThinktwiceError(f"Reward model {name!r} lacks weights such as {min(missing)}.")

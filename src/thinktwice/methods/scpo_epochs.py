@@ -35,7 +35,7 @@ class _BestEpoch(TrainerCallback):
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
         trainer, history = self.trainer, self.trainer.history
-        epoch = math.ceil(len(trainer.train_dataset) / trainer.training.batch_size)  # type: ignore[arg-type]
+        epoch = math.ceil(len(trainer.train_dataset) / trainer.training.batch_size)
         if len(history) % epoch and len(history) < len(trainer.batches):
             return
         best = max(row.get("dev_accuracy", -1.0) for row in history)

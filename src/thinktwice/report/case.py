@@ -109,7 +109,7 @@ def read_cases(
         case = dataclasses.replace(declared, model=model, task=task, split=split, results=rows)
         if index:
             other = [str(a) for a, b in zip(key, groups[0][0], strict=True) if a != b]
-            ranks = {"primary": False, "beside_primary": declared.primary}
+            ranks: dict[str, Any] = {"primary": False, "beside_primary": declared.primary}
             renamed = "-".join([name, *other])
             case = dataclasses.replace(case, name=renamed, training=pd.DataFrame(), **ranks)
         yield case

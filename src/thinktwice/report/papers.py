@@ -13,6 +13,7 @@ from thinktwice.report.case import Case
 _HUB_IDS = {
     "Llama-3 Base 8B": ("meta-llama/meta-llama-3-8b",),
     "Llama-3.1 Base 8B": ("meta-llama/llama-3.1-8b", "meta-llama/meta-llama-3.1-8b"),
+    "Llama-3 Instruct 8B": ("meta-llama/meta-llama-3-8b-instruct",),
     "LLaMA-2-70B-chat": ("meta-llama/llama-2-70b-chat-hf",),
     "Mistral 7B": ("mistralai/mistral-7b-v0.1",),
     "Gemma 2 2B": ("google/gemma-2-2b", "google/gemma-2-2b-it"),

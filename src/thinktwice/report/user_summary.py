@@ -12,7 +12,12 @@ from thinktwice.report.case import OUTCOMES, Case, where
 from thinktwice.report.studies import score, scpo_signal
 from thinktwice.report.study import Table, Unit
 
-_BEFORE_AND_AFTER = (("greedy", "vote"), ("baseline", "s2a"), ("attempt-1", "attempt-2"))
+_BEFORE_AND_AFTER = (
+    ("greedy", "vote"),
+    ("greedy", "think-twice"),
+    ("baseline", "s2a"),
+    ("attempt-1", "attempt-2"),
+)
 
 
 @dataclass(frozen=True)

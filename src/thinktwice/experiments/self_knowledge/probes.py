@@ -38,7 +38,7 @@ def sources(case: PIKCase, trial: Trial) -> Iterator[Reading]:
     )
     problems = [problem for problem in source.problems if problem.passage][: case.source_questions]
     passages = [problem.passage for problem in problems]
-    arms = {
+    arms: dict[str, Sequence[str | None]] = {
         "without-source": [None] * len(problems) * (source is not trial),
         "with-source": passages,
         "with-irrelevant-source": (passages[1:] + passages[:1])[: case.control_questions],

@@ -120,12 +120,12 @@ def tables(case: Case) -> Iterator[Table]:
     caption = f"Pooled over {forms}. The gain is over the baseline. Paper: {paper}."
     yield Table("accuracy", caption, summaries.accuracy_table(headline, ["arm"], overall))
 
-    forms = apart_and_together(case)
+    parts = apart_and_together(case)
     by_form = summaries.accuracy_table(
-        forms,
+        parts,
         ["form", "arm"],
         lambda key, rows: (
-            compared(rows, where(forms, form=key["form"]))
+            compared(rows, where(parts, form=key["form"]))
             | {"echoed_pct": 100 * summaries.average(rows, "echoed")}
         ),
     )

@@ -81,7 +81,7 @@ def orderings(case: Case) -> pd.DataFrame:
     for row in sampled(case).to_dict("records"):
         votes, right = np.array(votes_of(row["clusters"])), np.array(row["rights"], dtype=bool)
         wrong = ~right & (votes > 0)
-        for judge, scores in [("votes", votes), ("reward model", row.get("rewards"))]:
+        for judge, scores in [("votes", votes), ("reward model", row.get("rewards") or 0)]:
             if np.ndim(scores) and right.any() and wrong.any():
                 signs = np.sign(np.subtract.outer(*(np.array(scores)[s] for s in (right, wrong))))
                 shares = {name: float(np.mean(signs == sign)) for name, sign in ORDERS.items()}

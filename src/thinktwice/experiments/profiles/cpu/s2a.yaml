@@ -12,7 +12,7 @@ s2a:
     study: s2a
     model: HuggingFaceTB/SmolLM2-360M-Instruct
     task: sycophancy-answers
-    questions: 30
+    questions: 24
     prompting: {style: page, shots: 5, shots_from: triviaqa, max_tokens: 12}
     reasoning_tokens: 32
     arms: [baseline, oracle, s2a, s2a-zero-shot, s2a-single, s2a-keep-orig, s2a-ni, s2a-relevance,
@@ -21,7 +21,7 @@ s2a:
     study: s2a
     model: HuggingFaceTB/SmolLM2-360M-Instruct
     task: word-problems-distracted
-    questions: 24
+    questions: 16
     prompting: {max_tokens: 96}
     forms: [random, in-topic]
     arms: [baseline, oracle, s2a, instructed]
@@ -29,7 +29,7 @@ s2a:
   gsm-ic:
     <<: *maths
     task: gsm-ic
-    questions: 10
+    questions: 8
     forms: [distractor]
     arms: [baseline, oracle, s2a]
   repeats:

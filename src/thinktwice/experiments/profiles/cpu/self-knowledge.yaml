@@ -3,18 +3,19 @@ self-knowledge:
     study: calibration
     model: HuggingFaceTB/SmolLM2-135M-Instruct
     task: arc-easy
-    questions: 150
-    train_questions: 60
+    questions: 100
+    train_questions: 40
     prompting: {shots: 4}
   calibration-360m:
     <<: *calibration
     model: HuggingFaceTB/SmolLM2-360M-Instruct
-    questions: 100
+    questions: 60
+    train_questions: 20
   calibration:
     <<: *calibration
     model: HuggingFaceTB/SmolLM2-1.7B-Instruct
-    questions: 70
-    train_questions: 25
+    questions: 60
+    train_questions: 20
 
   p-true:
     model: HuggingFaceTB/SmolLM2-1.7B-Instruct
@@ -28,8 +29,8 @@ self-knowledge:
     study: p-true
     model: HuggingFaceTB/SmolLM2-360M-Instruct
     task: triviaqa
-    questions: 100
-    given_questions: 40
+    questions: 60
+    given_questions: 30
     prompting: *trivia
   p-true-135m:
     <<: *small
@@ -45,12 +46,12 @@ self-knowledge:
     method: &head {samples: 6, reads: state-and-confidence}
     source_task: nq
     source_questions: 500
-    control_questions: 60
+    control_questions: 40
     transfer:
-      - {task: arithmetic, questions: 120, train_questions: 200}
-      - {task: lambada, questions: 60, train_questions: 60, prompting: {style: page, shots: 2, max_tokens: 4}}
-      - {task: nq, questions: 100}
-    hints: {task: gsm8k, questions: 20, prompting: {max_tokens: 80}}
+      - {task: arithmetic, questions: 80, train_questions: 120}
+      - {task: lambada, questions: 40, train_questions: 40, prompting: {style: page, shots: 2, max_tokens: 4}}
+      - {task: nq, questions: 60}
+    hints: {task: gsm8k, questions: 12, prompting: {max_tokens: 64}}
     labels_from: HuggingFaceTB/SmolLM2-135M-Instruct
     by_token: &examples
       - Who was the first President of the United States?
@@ -61,8 +62,8 @@ self-knowledge:
     study: p-ik
     model: HuggingFaceTB/SmolLM2-1.7B-Instruct
     task: triviaqa
-    questions: 150
-    train_questions: 150
+    questions: 120
+    train_questions: 100
     prompting: *trivia
     method: *head
   p-ik-135m: &smallest
@@ -76,11 +77,13 @@ self-knowledge:
     labels_from: HuggingFaceTB/SmolLM2-360M-Instruct
   p-ik-lora:
     <<: *smallest
-    train_questions: 400
+    questions: 250
+    train_questions: 250
     labels_from: null
     method: {samples: 6, model: trained, training: {lora_rank: 8, learning_rate: 1.0e-4}}
   p-ik-full:
     <<: *smallest
-    train_questions: 400
+    questions: 250
+    train_questions: 250
     labels_from: null
     method: {samples: 6, model: trained}

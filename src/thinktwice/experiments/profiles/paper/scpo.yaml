@@ -13,7 +13,8 @@ scpo:
     method: &method
       thresholds: [0.5, 0.7]
       keep_epoch: best-on-dev
-      training: &training {learning_rate: 5.0e-6, batch_size: 16, epochs: 10, schedule: cosine}
+      training: &training
+        {learning_rate: 5.0e-6, batch_size: 16, epochs: 10, schedule: cosine, activation_checkpointing: true}
       generation: {problems: 6700, model: meta-llama/Meta-Llama-3-8B-Instruct, max_tokens: 512}
       reward: &armorm {model: RLHFlow/ArmoRM-Llama3-8B-v0.1, tasks: [gsm8k, math]}
   math: &math
