@@ -33,7 +33,7 @@ score:
     primary: true
     train_questions: 1100
     prompting: {style: page, max_tokens: 28}
-    warm_up: {learning_rate: 1.0e-3, batch_size: 8, steps: 80, schedule: linear, warmup: 0.1, lora_rank: 16}
+    warm_up: {learning_rate: 1.0e-3, batch_size: 8, steps: 100, schedule: linear, warmup: 0.1, lora_rank: 16}
     method:
       correction: Sure?
       rollouts: 4
