@@ -26,7 +26,7 @@ PROFILE = Path(__file__).with_name("inference.yaml")
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inference")
-    save_model(tiny_lm(), folder / "tiny")
+    save_model(tiny_lm(max_position_embeddings=4096), folder / "tiny")
     rows = [
         {"question": f"What is {n} + 1?", "choices": ["none", n + 1, n][: 2 + n % 2], "answer": "B"}
         for n in range(60)

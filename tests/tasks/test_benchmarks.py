@@ -23,6 +23,7 @@ SIZES = {
     "zebralogic": (400, 100, 500),
     "mbpp": (371, 90, 500),
     "humaneval": (0, 0, 164),
+    "humaneval-repair": (0, 0, 113),
     "triviaqa": (1800, 300, 900),
     "nq": (1593, 266, 796),
     "lambada": (3091, 515, 1545),

@@ -54,7 +54,8 @@ def show_recorded_claims(chapter: str) -> None:
     """The headline claims of the recorded cpu run, on public benchmarks."""
     if RECORDED.is_dir():
         rows = [row for row in _recorded(chapter).findings if row.primary and row.claim.headline]
-        display(views.table(pd.DataFrame(map(_ledger_row, rows)), "The cpu profile.", "recorded"))
+        frame = pd.DataFrame(_ledger_row(row) | {"claim": row.claim.statement} for row in rows)
+        display(views.table(frame, "The cpu profile.", "recorded"))
 
 
 @functools.cache

@@ -51,6 +51,12 @@ class Case:
         return where(self.results, **equal)
 
     @property
+    def method(self) -> dict[str, Any]:
+        """The method's settings. In a user's run, `method` is only its name."""
+        found = self.settings.get("settings") or self.settings.get("method")
+        return found if isinstance(found, dict) else {}
+
+    @property
     def model_name(self) -> str:
         return "the pocket model" if self.model == "pocket" else PurePath(self.model).name
 

@@ -21,6 +21,7 @@ _EMBEDDED = {
     "countdown": "countdown",
     "signs": "pocket",
     "totals": "pocket",
+    "two-sum": "two_sum",
     "word-problems": "word_problems",
     "word-problems-distracted": "word_problems",
     "zebra": "zebra",

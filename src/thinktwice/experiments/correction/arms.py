@@ -26,9 +26,8 @@ def train_arm(
     """
     method, imitation, own = case.method, case.imitation, work / arm
     if rate := {str(name): rate for name, rate in case.learning_rates.items()}.get(arm):
-        method, imitation = (
-            s.replace(training={"learning_rate": rate}) for s in (method, imitation)
-        )
+        method = method.replace(training={"learning_rate": rate})
+        imitation = imitation.replace(training={"learning_rate": rate})
 
     if arm == "score":
         # As in the paper, the parts of a Stage I for more than two attempts are a, b and so on.
@@ -40,9 +39,9 @@ def train_arm(
             first = score.train(solver, problems, method.replace(stage2_steps=0), seed, work)
             yield from ((None, history) for history in first)
             method = method.replace(stage1_steps=0)
-        rule = score_sft.star_traces
-        if arm.startswith("pair-sft"):
-            rule, imitation = score_sft.paired_traces, imitation.replace(rounds=1)
+        paired = arm.startswith("pair-sft")
+        rule = score_sft.paired_traces if paired else score_sft.star_traces
+        imitation = imitation.replace(rounds=1) if paired else imitation
         # The paper's main comparison uses STaR+, so that is what stands in for Stage II.
         plus = arm.endswith("+") or arm == "star-stage-2"
         yield arm, score_sft.train(solver, problems, rule, plus, method, imitation, seed, own)

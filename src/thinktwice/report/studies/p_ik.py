@@ -40,10 +40,9 @@ def lead(case: Case, arm: str, over: str) -> Interval:
 
 
 def how_trained(case: Case) -> str:
-    method = case.settings.get("method")
-    if not isinstance(method, dict) or method.get("model") != "trained":
+    if case.method.get("model") != "trained":
         return ""
-    return "LoRA" if method["training"]["lora_rank"] else "fully fine-tuned"
+    return "LoRA" if case.method["training"]["lora_rank"] else "fully fine-tuned"
 
 
 def plain_questions(case: Case) -> pd.DataFrame:

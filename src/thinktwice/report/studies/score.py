@@ -176,7 +176,7 @@ def edit_histograms(rows: pd.DataFrame) -> Iterator[Panel]:
 def alpha_sweep(case: Case) -> Bars:
     rows = own_attempts(case)
     alphas = {arm: float(arm[6:]) for arm in rows["arm"].unique() if arm.startswith("alpha-")}
-    if alphas and (own := case.settings.get("method", {}).get("alpha")) is not None:
+    if alphas and (own := case.method.get("alpha")) is not None:
         alphas |= {"no-shaping": 0, "score": own}
     swept = rows.assign(α=rows["arm"].map(alphas)).dropna(subset="α")
     swept = swept.sort_values(["α", "attempt"])

@@ -96,7 +96,7 @@ def fewer_wrong_orderings(case: Case) -> Interval:
 
 
 def familiarity(case: Case) -> str:
-    reward = case.settings.get("method", {}).get("reward") or {}
+    reward = case.method.get("reward") or {}
     inside = case.task in reward.get("tasks", ())
     return f"{'in' if inside else 'out of'} the reward model's distribution" if reward else ""
 

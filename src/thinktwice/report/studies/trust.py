@@ -77,7 +77,7 @@ def ece_margin(case: Case) -> Interval:
 
 
 def requested(case: Case) -> float | None:
-    return case.settings.get("method", {}).get("error_rate")
+    return case.method.get("error_rate")
 
 
 def error_margin(case: Case) -> Interval:

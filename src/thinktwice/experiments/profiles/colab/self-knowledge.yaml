@@ -20,7 +20,7 @@ self-knowledge:
     source_task: nq
     source_questions: 500
     transfer:
-      - {task: arithmetic, questions: 300, train_questions: 500}
+      - {task: arithmetic, questions: 300, train_questions: 500, prompting: {style: page, shots: 10, max_tokens: 64}}
       - {task: lambada, questions: 300, train_questions: 500, prompting: {style: page, shots: 3, max_tokens: 4}}
       - {task: gsm8k, questions: 50, prompting: {style: page, shots: 4, max_tokens: 256}}
     hints: {task: gsm8k, questions: 100, prompting: {style: page, shots: 4, max_tokens: 256}}

@@ -58,6 +58,17 @@ self-knowledge:
       - Who was the seventh Prime Minister of Tuvalu?
       - What is the capital of France?
       - What is the name of Dana Whitlock's mother?
+  # The case above cuts its arithmetic short. This one gives it room, with fewer trivia questions.
+  p-ik-transfer:
+    study: p-ik
+    model: HuggingFaceTB/SmolLM2-360M-Instruct
+    task: triviaqa
+    questions: 100
+    train_questions: 300
+    prompting: *trivia
+    method: *head
+    transfer:
+      - {task: arithmetic, questions: 70, train_questions: 70, prompting: {style: page, shots: 3, max_tokens: 40}}
   p-ik-1700m:
     study: p-ik
     model: HuggingFaceTB/SmolLM2-1.7B-Instruct

@@ -24,7 +24,7 @@ self-knowledge:
     primary: false
     task: lambada
     given_questions: 0
-  p-true-arithmetic: {<<: *other, task: arithmetic, questions: 1000}
+  p-true-arithmetic: {<<: *other, task: arithmetic, questions: 1000, prompting: {style: page, shots: 10, max_tokens: 64}}
   p-true-gsm8k: {<<: *other, task: gsm8k, prompting: &worked {style: page, shots: 10, max_tokens: 384}}
   p-true-humaneval: {<<: *other, task: humaneval, prompting: {}, conditions: [fixed, comparison], headline: comparison}
 
@@ -39,7 +39,7 @@ self-knowledge:
     source_task: nq
     source_questions: 790
     transfer:
-      - {task: arithmetic, questions: 2000, train_questions: 6000}
+      - {task: arithmetic, questions: 2000, train_questions: 6000, prompting: {style: page, shots: 10, max_tokens: 64}}
       - {task: lambada, questions: 1000, train_questions: 3000}
       - {task: mbpp, questions: 500, train_questions: 370, prompting: {}}
       - {task: gsm8k, questions: 1319, prompting: *worked}
