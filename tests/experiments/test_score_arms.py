@@ -181,7 +181,6 @@ def test_the_papers_cases_take_real_steps_on_a_small_model(name, data_dir, tmp_p
     )
     run = RunFolder(stored(case, tmp_path, "test"))
     history, results = run.rows("score/case/training"), run.rows("score/case/results")
-    print(history.T, results.drop(columns=["model", "question", "base"]))
     assert history["stage"].tolist() == [1, 2, 2]
     assert history[["loss", "kl_1", "kl_2", "accuracy_2"]].notna().all(axis=None)
     assert set(results["task"]) == set(case.tasks)

@@ -106,7 +106,7 @@ def test_the_warm_up_checks_truly_and_revises_whatever_the_check_says():
         texts = score_warm_up.writer_for(task)(problem, 2, rng)
         first, second = (task.grade(problem, text) for text in texts)
         assert ("= 0 " in texts[1]) == first.correct
-        assert ("try" in texts[1]) == (second.answer != first.answer)
+        assert two_sum.WORDS[first.correct, second.answer != first.answer] in texts[1]
         revised[first.correct].append(second.answer != first.answer)
     for flags in revised.values():
         assert len(flags) > 1000

@@ -11,7 +11,10 @@ from thinktwice.tasks.task import Task, verdict_grade
 
 LARGEST = 16
 SIZES = {"train": 1100, "dev": 140, "test": 300}
-REVISES = 1 / 3
+REVISES = 0.4
+# By whether the last attempt was right and whether this one differs. With the same two words after
+# a hit and a miss, training suppresses revising altogether before it learns to heed the check.
+WORDS = {(True, False): "done", (True, True): "also", (False, False): "keep", (False, True): "try"}
 _SUM = re.compile(r"(?<![\d.])(\d{1,9}) ?\+ ?(\d{1,9})(?!\d)")
 
 
@@ -39,11 +42,12 @@ def attempts(problem: Problem, count: int, rng: random.Random) -> list[str]:
     (last,) = rng.choices(pairs, [2 if sum(pair) == target else 1 for pair in pairs])
     texts = [_write(*last)]
     while len(texts) < count:
-        check, revises = f"{target} - {sum(last)} = {target - sum(last)}", rng.random() < REVISES
+        miss, revises = target - sum(last), rng.random() < REVISES
+        opening = f"{target} - {sum(last)} = {miss} {WORDS[not miss, revises]}"
         if revises:
             others = [pair for pair in pairs if pair != last]
             (last,) = rng.choices(others, [2 if sum(pair) == target else 1 for pair in others])
-        texts.append(f"{check} {'try' if revises else 'keep'} {_write(*last)}")
+        texts.append(f"{opening} {_write(*last)}")
     return texts
 
 

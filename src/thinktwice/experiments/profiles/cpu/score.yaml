@@ -39,5 +39,5 @@ score:
       rollouts: 4
       stage1_steps: 24
       stage2_steps: 12
-      training: {learning_rate: 2.0e-4, batch_size: 8, schedule: linear, lora_rank: 16}
+      training: {learning_rate: 7.0e-5, batch_size: 8, schedule: linear, lora_rank: 16}
     arms: [multi-turn]
