@@ -9,7 +9,7 @@ import pandas as pd
 from thinktwice.errors import ThinktwiceError
 from thinktwice.report import claims, formats, questions, summaries, user_summary
 from thinktwice.report.case import Case
-from thinktwice.report.charts import Bars, Chart, Curves, Histogram, Strips
+from thinktwice.report.charts import Chart, Curves, Histogram, Strips
 from thinktwice.report.contents import Contents
 from thinktwice.report.study import Table
 from thinktwice.runs import RunFolder, atomic_write
@@ -117,7 +117,10 @@ def provenance(case: Case, chart: Chart) -> list[str]:
     if all(isinstance(panel, Histogram) for panel in chart.panels):
         return [case.label, f"n = {rows['base'].nunique()} questions"]
     # Some arms see only a part of the questions.
-    sizes = [n for panel in chart.panels if isinstance(panel, Bars) for n in panel.data["n"]]
+    counted = [panel.data["n"] for panel in chart.panels if "n" in panel.data]
+    sizes = [int(n) for column in counted for n in column.dropna()]
+    if any(isinstance(panel, Curves) and panel.diagonal for panel in chart.panels):
+        sizes = []  # Its points are bins of the questions.
     sizes = sizes or [summaries.accuracy_n(arm) for _, arm in summaries.groups(rows, ["arm"])]
     n = " to ".join(map(str, sorted({min(sizes), max(sizes)})))
     size = f"n = {n} questions" + (f", {seeds} seeds" if seeds > 1 else "")

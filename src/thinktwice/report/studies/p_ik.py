@@ -108,7 +108,7 @@ def charts(case: Case) -> Iterator[Chart]:
         for _, row in case.rows(arm="by-token").iterrows()
         for token, reading in row["readings"]
     )
-    called = "P(IK) after each token. The head was trained on the last one alone."
+    called = "The head was trained on the last token alone"
     yield Chart("by-token", "P(IK), token by token", [Strips(tokens, called)])
 
 
