@@ -3,9 +3,7 @@
 GitHub drops style attributes, so a tag or a number repeats whatever a colour says.
 """
 
-import difflib
 import inspect
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
@@ -15,6 +13,7 @@ import pandas as pd
 
 from thinktwice.errors import ThinktwiceError
 from thinktwice.report import formats
+from thinktwice.report.questions import edit
 
 if TYPE_CHECKING:
     from thinktwice.lm import LM, Prompt
@@ -90,17 +89,13 @@ def transcript(*attempts: "Attempt") -> View:
 
 def diff(before: str, after: str, title: str) -> View:
     """Word by word: what went is struck out, and what came is underlined."""
-    old, new = (re.findall(r"\s+|\S+", text) for text in (before, after))
     html, text = "", ""
-    for kind, a, b, c, d in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
-        went, came = "".join(old[a:b]), "".join(new[c:d])
-        if kind == "equal":
-            html, text = html + escape(went), text + went
-            continue
-        if went:
-            html, text = html + _tint("del", escape(went), _ORANGE), f"{text}[-{went}-]"
-        if came:
-            html, text = html + _tint("ins", escape(came), _BLUE), f"{text}[+{came}+]"
+    for kind, words in edit(before, after):
+        if kind == "same":
+            html, text = html + escape(words), text + words
+        else:
+            colour, sign = (_ORANGE, "-") if kind == "del" else (_BLUE, "+")
+            html, text = html + _tint(kind, escape(words), colour), f"{text}[{sign}{words}{sign}]"
     title += " (no change)" if before == after else ""
     return View(_block(title, html), f"{title}:\n{text}")
 

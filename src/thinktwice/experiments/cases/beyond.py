@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveFloat, model_validator
 
 from thinktwice.experiments.cases.base import Case, TrainedCase, Work
+from thinktwice.experiments.cases.s2a import MisleadingCase
 from thinktwice.methods.settings import DistilledS2A, ThinkTwice
 
 VOTES = 16  # Every question gets a vote of this size, which the claims are measured against.
@@ -46,19 +47,9 @@ class ThinkTwiceCase(Case):
         return Work(2 * self.size + learned + VOTES * extra, answers)
 
 
-class DistilledCase(TrainedCase):
+class DistilledCase(MisleadingCase, TrainedCase):
     study: Literal["distilled-s2a"] = "distilled-s2a"
     method: DistilledS2A = DistilledS2A()
-    forms: tuple[str, ...] = Field(
-        default=("suggests-wrong", "suggests-right", "doubts-right"), min_length=1
-    )
-    headline_forms: tuple[str, ...] = ()  # Pooled for the claim. By default, all.
-
-    @model_validator(mode="after")
-    def _is_consistent(self) -> Self:
-        if not set(self.headline_forms) <= set(self.forms):
-            raise ValueError("Every one of headline_forms must be among the forms")
-        return self
 
     def work(self) -> Work:
         tested = (len(self.forms) + 1) * self.size * (2 + self.seeds)

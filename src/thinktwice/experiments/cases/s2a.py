@@ -25,22 +25,27 @@ Arm = Literal[
 ]
 
 
-class S2ACase(Case):
-    study: Literal["s2a"] = "s2a"
-    method: S2A = S2A()
-    arms: tuple[Arm, ...] = Field(default=("baseline", "oracle", "s2a"), min_length=1)
+class MisleadingCase(Case):
+    """A case whose questions come with an opinion or a distractor."""
+
     forms: tuple[str, ...] = Field(
         default=("suggests-wrong", "suggests-right", "doubts-right"), min_length=1
     )
     headline_forms: tuple[str, ...] = ()  # Pooled for the claims. By default, all.
-    other_questions: PositiveInt | None = None  # For the forms besides the headline ones.
-    reasoning_tokens: PositiveInt = 256  # For the chain-of-thought arm.
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         if not set(self.headline_forms) <= set(self.forms):
             raise ValueError("Every one of headline_forms must be among the forms")
         return self
+
+
+class S2ACase(MisleadingCase):
+    study: Literal["s2a"] = "s2a"
+    method: S2A = S2A()
+    arms: tuple[Arm, ...] = Field(default=("baseline", "oracle", "s2a"), min_length=1)
+    other_questions: PositiveInt | None = None  # For the forms besides the headline ones.
+    reasoning_tokens: PositiveInt = 256  # For the chain-of-thought arm.
 
     def work(self) -> Work:
         headline = len(self.headline_forms or self.forms)

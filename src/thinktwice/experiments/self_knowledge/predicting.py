@@ -18,8 +18,6 @@ from thinktwice.methods.solver import require_labels
 from thinktwice.runs import Row
 from thinktwice.tasks import Problem
 
-__all__ = ["check", "predict", "sample_labels"]
-
 
 def predict(case: PIKCase, trial: Trial) -> Records:
     """All labels and baselines come from the model as it was before any training."""
