@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from lm import naive
 from tiny import tiny_lm
 
-from thinktwice.lm import Raw, Sampler, attention, fallback, forward, scheduler, scoring
+from thinktwice.lm import Raw, Sampler, attention, cache, fallback, forward, scheduler, scoring
 from thinktwice.lm.cache import Cache
 from thinktwice.lm.forward import tree_mode
 from thinktwice.lm.requests import Job, make_requests
@@ -78,8 +78,41 @@ def test_any_limits_give_the_samples_of_generate(
         for a, b in zip(ours.turns, theirs.turns, strict=True):
             assert (a.prompt_ids, a.token_ids) == (b.prompt_ids, b.token_ids)
             assert a.logprobs == pytest.approx(b.logprobs, abs=1e-4)
-    run.cache.release(run.newest_slots)
     assert sorted(run.cache._stack[: run.cache.free]) == list(range(run.cache.capacity))
+
+
+@given(
+    prompts=st.lists(SEQUENCES, min_size=1, max_size=6),
+    calls=st.lists(st.tuples(st.sets(st.integers(0, 5)), st.integers(1, 3)), max_size=4),
+    slots=st.sampled_from([0, 50, 80, 10**6]),
+    rows=st.sampled_from([1, 3, 64]),
+)
+def test_keeping_prompts_changes_no_sample(prompts, calls, slots, rows):
+    def ask():
+        asked = (([p for i, p in enumerate(prompts) if i in some], n) for some, n in calls)
+        groups = (SMALL.sample(list(map(list, some)), n, max_tokens=2 * n) for some, n in asked)
+        return [sample for call in groups for group in call for sample in group]
+
+    wanted = ask()
+    with pytest.MonkeyPatch.context() as patch, SMALL.keeping_prompts():
+        patch.setattr(cache, "Cache", CheckedCache)
+        patch.setattr(scheduler, "affordable_slots", lambda model: slots)
+        patch.setattr(scheduler, "row_limit", lambda model: rows)
+        got = ask()
+    for ours, theirs in zip(got, wanted, strict=True):
+        assert ours.token_ids == theirs.token_ids
+        assert ours.logprobs == pytest.approx(theirs.logprobs, abs=1e-4)
+
+
+def test_a_kept_prompt_is_not_read_again():
+    prompts, read = [[3] * 20 + [4] * 5, [4] * 30], []
+    embedding = SMALL.model.get_input_embeddings()
+    with embedding.register_forward_hook(lambda _, ids, __: read.append(ids[0].numel())):
+        with SMALL.keeping_prompts():
+            SMALL.sample(prompts, max_tokens=1)
+            SMALL.sample(prompts[1:], max_tokens=1)
+        SMALL.sample(prompts[1:], max_tokens=1)
+    assert read == [55, 1, 30]
 
 
 @settings(max_examples=80)

@@ -1,4 +1,5 @@
 import math
+from contextlib import nullcontext
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -36,7 +37,7 @@ def test_replay_and_live_agree(solver, monkeypatch, settings, count):
     problems = solver.problems("dev", count)
     live = [think(Evidence(solver), [replace(p, answer=None)], settings)[0] for p in problems]
 
-    recorded = Evidence(solver, ahead=5)
+    recorded = Evidence(solver)
     recorded.samples(problems, 16, settings.temperature)
     think(recorded, problems, settings.replace(sure=1, settled=1, patience=None))
     if settings.retry == "always":  # Stopping sooner can leave another answer to revise.
@@ -87,7 +88,8 @@ class Scripted(Evidence):
     """Each question spells out its answers, greedy first. "-" is no answer, and "7!" a sure 7."""
 
     def __init__(self, p_ik=None, revise=None):
-        super().__init__(SimpleNamespace(task=tt.Task("scripted", "number", {})), head=p_ik)
+        lm = SimpleNamespace(keeping_prompts=nullcontext)
+        super().__init__(SimpleNamespace(task=tt.Task("scripted", "number", {}), lm=lm), head=p_ik)
         self.revise = revise
 
     def attempt(self, problem, word):

@@ -9,10 +9,9 @@ from IPython.display import display
 
 from thinktwice import report
 from thinktwice.course import views
-from thinktwice.report.api import provenance
+from thinktwice.report.api import draw_figures
 from thinktwice.report.claims import Finding
 from thinktwice.report.contents import Contents
-from thinktwice.report.drawing import draw
 from thinktwice.runs import RunFolder
 
 _IN_A_WHEEL = Path(__file__).with_name("recorded")
@@ -44,8 +43,8 @@ def show_recorded(chapter: str, *names: str) -> None:
         slug, label = f"{section.slug}-{output}", section.case.label
         for table in (table for table in section.tables if table.name == slug):
             display(views.table(table.frame, f"{label}. {table.caption}", "recorded"))
-        for chart in (chart for chart in section.charts if chart.name == slug):
-            display(draw(chart, ["recorded", *provenance(section.case, chart)]))
+        for _, figure in draw_figures(_recorded(chapter), {slug}, ["recorded"]):
+            display(figure)
 
 
 def show_recorded_claims(chapter: str | None = None) -> None:

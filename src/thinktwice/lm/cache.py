@@ -1,11 +1,13 @@
 """Keys and values, one slot per token, shared by every sequence that contains the token."""
 
+from collections.abc import Set
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor
 
+from thinktwice.lm.chat import Tokens
 from thinktwice.lm.hardware import free_memory
 
 Slots = NDArray[np.int64]
@@ -41,6 +43,34 @@ class Cache:
             self._layers[layer] = value.new_empty(shape), value.new_empty(shape)
         keys, values = self._layers[layer]
         return keys.index_copy_(0, slots, key), values.index_copy_(0, slots, value)
+
+
+class Shelf:
+    """A cache that outlasts a call, so that the next call need not read its prompts again."""
+
+    def __init__(self) -> None:
+        self.prompts: dict[Tokens, Slots] = {}
+        self._cache, self._room = Cache(0), 0
+
+    def cache_for(self, prompts: Set[Tokens], least: int, wanted: int, most: int) -> Cache:
+        """A cache with `least` to `wanted` free slots. Any other prompts are forgotten."""
+        for prompt in self.prompts.keys() - prompts:
+            self._cache.release(self.prompts.pop(prompt))
+        if self.prompts and self._cache.free >= least:
+            self._room = 0
+        else:
+            working = max(least, min(wanted, most // 2))
+            self._room = max(0, min(sum(map(len, prompts)), most - working))
+            self._cache, self.prompts = Cache(working + self._room), {}
+        return self._cache
+
+    def keep(self, prompt: Tokens, slots: Slots, new: int) -> None:
+        """`new` of its slots are not shared with the prompt before it."""
+        fits = new <= self._room
+        self._room = self._room - new if fits else 0
+        if fits and prompt not in self.prompts:
+            self._cache.hold(slots)
+            self.prompts[prompt] = slots
 
 
 def affordable_slots(model: Any) -> int:

@@ -2,7 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from numbers import Integral, Real
 from typing import Any
 
@@ -39,6 +40,11 @@ class LM(ABC):
     def get_ready(self) -> None:
         """Start whatever samples. Ranks do this together, before they work apart."""
         return
+
+    @contextmanager
+    def keeping_prompts(self) -> Iterator[None]:
+        """Within this, a call may reuse the prompts of the one before. Do not train in it."""
+        yield
 
     def sample(
         self,

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from thinktwice import ranks
 from thinktwice.lm import fallback, scoring
+from thinktwice.lm.cache import Shelf
 from thinktwice.lm.chat import Prompt, Tokens
 from thinktwice.lm.forward import PASS_TOKENS, shared_length, supports_trees, tree_mode
 from thinktwice.lm.interface import LM
@@ -32,11 +33,20 @@ class LocalLM(LM):
         self.dtype = model.dtype  # Of the products. Trained weights are kept in float32.
         self.int16 = False  # Whether large jobs round a float32 model's products to integers.
         self.quantised = bool(getattr(model, "is_loaded_in_4bit", False))
+        self._shelf: Shelf | None = None
         self._describe(model.config, model.generation_config, tokenizer)
 
     @property
     def exact(self) -> bool:
         return self.dtype == torch.float32 and not (self.int16 or self.quantised)
+
+    @contextmanager
+    def keeping_prompts(self) -> Iterator[None]:
+        self._shelf = Shelf()
+        try:
+            yield
+        finally:
+            self._shelf = None
 
     def hidden_states(self, prompts: Sequence[Prompt], every_token: bool = False) -> list[Tensor]:
         """The last layer's output for each prompt: [width], or [token, width] for every token."""
@@ -63,7 +73,7 @@ class LocalLM(LM):
         tokens = self._distinct([*{request.prompt for request in requests}])
         with self._inference(tokens + steps * len(requests), steps) as model:
             if supports_trees(model):
-                Scheduler(model, requests, job).run()
+                Scheduler(model, requests, job, self._shelf).run()
             else:
                 fallback.generate(model, requests, job)
 

@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 
 from thinktwice.lm.attention import Span, Steps
-from thinktwice.lm.cache import Cache, Slots, affordable_slots
+from thinktwice.lm.cache import Cache, Shelf, Slots, affordable_slots
 from thinktwice.lm.chat import Tokens
 from thinktwice.lm.forward import PASS_TOKENS, extend, forward, to_logits
 from thinktwice.lm.requests import Job, Request
@@ -29,12 +29,18 @@ def row_limit(model: Any) -> int:
 
 
 class Scheduler:
-    def __init__(self, model: Any, requests: Sequence[Request], job: Job) -> None:
-        self.model, self.job = model, job
+    def __init__(
+        self, model: Any, requests: Sequence[Request], job: Job, shelf: Shelf | None = None
+    ) -> None:
+        self.model, self.job, self.shelf = model, job, shelf or Shelf()
         self.waiting = deque(sorted(requests, key=lambda request: request.prompt))
         rows = min(len(requests), row_limit(model))
         width = job.longest(max((request.prompt for request in requests), key=len))
-        self.cache = Cache(max(2 * width, min((rows + 1) * width, affordable_slots(model))))
+        least, wanted, most = 2 * width, (rows + 1) * width, affordable_slots(model)
+        if shelf:
+            self.cache = shelf.cache_for({r.prompt for r in requests}, least, wanted, most)
+        else:
+            self.cache = Cache(max(least, min(wanted, most)))
         self.end_ids = list(job.chat.end_ids)
 
         self.owners: dict[int, tuple[Request, Tokens]] = {}  # Row -> its request and prompt.
@@ -66,6 +72,7 @@ class Scheduler:
             done = self._done(rows)
             decoding = rows[~done]
             continuing = [row for row in rows[done].tolist() if self._finish(row)]
+        self.cache.release(self.newest_slots)
 
     def _advance(self, rows: Slots) -> tuple[Steps | None, Slots]:
         """Give each row's newest token a slot: the same slot, where rows still agree."""
@@ -107,9 +114,12 @@ class Scheduler:
             if promised + longest > self.cache.free or (budget <= 0 and not encoded):
                 break
             if not encoded:
+                kept = self.shelf.prompts.get(prompt)
+                known, slots = (self.newest, self.newest_slots) if kept is None else (prompt, kept)
                 # The last token always runs, since its output is needed.
-                known = self.newest[: len(prompt) - 1]
-                spans.append(span := extend(prompt, known, self.newest_slots, self.cache.take))
+                span = extend(prompt, known[: len(prompt) - 1], slots, self.cache.take)
+                spans.append(span)
+                self.shelf.keep(prompt, span.slots, len(span.tokens))
                 self.cache.hold(span.slots)
                 self.cache.release(self.newest_slots)
                 self.newest, self.newest_slots = prompt, span.slots

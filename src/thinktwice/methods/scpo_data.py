@@ -138,6 +138,7 @@ def harvest(
     # A problem that is hopeless for one method may be of use to another.
     sampling = methods[0].replace(stop_early=False) if len(methods) > 1 else methods[0]
 
+    @solver.lm.keeping_prompts()  # For a second round, and for the hot samples.
     def rows_for(some: Sequence[Problem]) -> list[Row]:
         threshold = sampling.thresholds[number - 1]
         groups = scpo_pairs.draw(solver, some, sampling, threshold, round_seed)

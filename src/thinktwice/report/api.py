@@ -1,6 +1,6 @@
 """What the command line and the notebooks ask of a run folder."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -94,22 +94,22 @@ def _tables(contents: Contents) -> Iterator[Table]:
 
 
 def draw_figures(
-    contents: Contents, names: Container[str] | None = None
+    contents: Contents, names: Container[str] | None = None, notes: Sequence[str] = ()
 ) -> Iterator[tuple[str, "Figure"]]:
     from thinktwice.report.drawing import draw
     from thinktwice.report.overview import draw_overview
 
-    notes = [_SMOKE] if contents.is_smoke else []
+    notes = [*notes, _SMOKE] if contents.is_smoke else [*notes]
     whole = not contents.is_users and contents.experiment is None
     if whole and (names is None or "overview" in names):
         yield "overview", draw_overview(contents.findings, notes)
     for section in contents.sections:
         for chart in section.charts:
             if names is None or chart.name in names:
-                yield chart.name, draw(chart, [*notes, *provenance(section.case, chart)])
+                yield chart.name, draw(chart, [*notes, *_provenance(section.case, chart)])
 
 
-def provenance(case: Case, chart: Chart) -> list[str]:
+def _provenance(case: Case, chart: Chart) -> list[str]:
     """What a figure rests on: the model, the task, n, and what its bars or bands mean."""
     training = all(isinstance(panel, Curves) and panel.dense for panel in chart.panels)
     rows = case.training if training else case.results

@@ -16,7 +16,6 @@ from thinktwice.runs import Row
 from thinktwice.tasks import Problem
 
 BUDGETS = (2, 4, 8, VOTES)
-PROMPT_TOKENS = 48  # Short answers are drawn about a prompt's worth at a time.
 
 Arm = tuple[str, Row, ThinkTwice]  # Its name, its fields and its settings.
 
@@ -25,17 +24,15 @@ def compare(case: ThinkTwiceCase, trial: Trial) -> Records:
     solver, (labelled, for_head) = trial.solver, _learned_from(case, trial)
     head = _fit_head(trial, for_head) if for_head else None
 
-    def new_evidence() -> Evidence:
-        return Evidence(solver, trial.seed, head, PROMPT_TOKENS // solver.format.max_tokens)
-
     calibration = Calibration(case.method.threshold)
     if labelled:
-        calibration = calibrate(new_evidence(), labelled, case.method, trial.work)
+        calibration = calibrate(Evidence(solver, trial.seed, head), labelled, case.method, trial.work)
     method, problems = calibration.apply(case.method), tested(case, trial)
     rank = {problem.id: index for index, problem in enumerate(problems)}
 
     def rows_for(some: Sequence[Problem]) -> list[Row]:
-        evidence, sizes = new_evidence(), (case.extra_questions, case.wide_questions)
+        evidence = Evidence(solver, trial.seed, head)
+        sizes = case.extra_questions, case.wide_questions
         extra, wide = ([p for p in some if rank[p.id] < size] for size in sizes)
         # Asked for together, these fill the model's batches. The arms would ask one at a time.
         evidence.samples(some, VOTES, method.temperature)

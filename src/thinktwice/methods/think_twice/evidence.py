@@ -27,12 +27,8 @@ class Head(Protocol):
 
 
 class Evidence:
-    """`ahead` draws that many samples whenever one is missing, to save reading a prompt again."""
-
-    def __init__(
-        self, solver: Solver, seed: int = 0, head: Head | None = None, ahead: int = 1
-    ) -> None:
-        self.solver, self.seed, self.head, self.ahead = solver, seed, head, ahead
+    def __init__(self, solver: Solver, seed: int = 0, head: Head | None = None) -> None:
+        self.solver, self.seed, self.head = solver, seed, head
         self._known: dict[Hashable, dict[Hashable, Any]] = defaultdict(dict)
         self._samples: dict[tuple[str, float], list[Attempt]] = defaultdict(list)
 
@@ -40,17 +36,16 @@ class Evidence:
         return self._recall("greedy", _questions(problems), problems, self.solver.greedy)
 
     def samples(
-        self, problems: Sequence[Problem], count: int, temperature: float, most: int = 0
+        self, problems: Sequence[Problem], count: int, temperature: float
     ) -> list[list[Attempt]]:
-        """The first `count` samples of each problem. No more than `most` will ever be wanted."""
+        """The first `count` samples of each problem."""
         lacking: dict[int, dict[str, Problem]] = defaultdict(dict)
         for problem in problems:
             if (have := len(self._samples[problem.question, temperature])) < count:
                 lacking[have][problem.question] = problem
         for have, some in lacking.items():
-            more = max(count, min(have + self.ahead, most)) - have
             groups = self.solver.sample(
-                [*some.values()], more, Sampler(temperature), self.seed, skip=have
+                [*some.values()], count - have, Sampler(temperature), self.seed, skip=have
             )
             for question, group in zip(some, groups, strict=True):
                 self._samples[question, temperature] += group

@@ -30,12 +30,13 @@ def think(evidence: Evidence, problems: Sequence[Problem], settings: ThinkTwice)
         for thought, (p_ik, cost) in zip(thoughts, evidence.p_ik(_asked(thoughts)), strict=True):
             thought.p_ik = p_ik
             thought.passes.append(cost)
-    if settings.greedy_first:
-        _add(evidence, thoughts, evidence.greedy(_asked(thoughts)), settings)
-    for drawn in range(1, settings.samples + 1):
-        if unsure := [thought for thought in thoughts if not thought.stopped]:
-            groups = evidence.samples(_asked(unsure), drawn, settings.temperature, settings.samples)
-            _add(evidence, unsure, [group[-1] for group in groups], settings)
+    with evidence.solver.lm.keeping_prompts():
+        if settings.greedy_first:
+            _add(evidence, thoughts, evidence.greedy(_asked(thoughts)), settings)
+        for drawn in range(1, settings.samples + 1):
+            if unsure := [thought for thought in thoughts if not thought.stopped]:
+                groups = evidence.samples(_asked(unsure), drawn, settings.temperature)
+                _add(evidence, unsure, [group[-1] for group in groups], settings)
     for thought in thoughts:
         thought.stopped = thought.stopped or "budget"
     if settings.retry == "always":
