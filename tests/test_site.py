@@ -24,6 +24,8 @@ def test_the_site_has_the_lessons_the_ledger_and_the_api(tmp_path):
         page, source = (tmp_path / f"lessons/{lesson.stem}.html").read_text(), lesson.read_text()
         assert page.count("<img ") == source.count('"image/png"') > 0
         assert len(re.findall('<math[^>]*"block"', page)) == source.count("$$") / 2
+        formulas = "".join(re.findall("<math.*?</math>", page, re.S))
+        assert not re.findall(r"\\[a-z]+", formulas), "A command that the converter lacks"
     ledger = (tmp_path / "ledger.html").read_text()
     claims = pd.read_csv(ROOT / "reproduce/results/cpu/claims.csv")["claim"]
     assert sorted(re.findall(r"<td><code>(\w+\.\w+)</code>", ledger)) == sorted(claims)

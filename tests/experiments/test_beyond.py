@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -60,6 +62,17 @@ def test_ask_does_what_the_evaluation_measured(calibrated):
     assert "at most 30% of the answers" in str(answer)
 
 
+def test_a_stored_calibration_answers_as_it_did():
+    """This one knows nothing of digits, and its guarantee holds for its own policy alone."""
+    stored = Path(__file__).with_name("stored-calibration")
+    rows = RunFolder(stored).rows("eval/results").query("arm == 'think-twice'")
+    assert rows["stopped"].nunique() > 1
+    for found in rows.itertuples():
+        answer = tt.ask(found.prompt, "pocket", calibration=stored)
+        assert (answer.guess, answer.total_tokens) == (found.answer, found.total_tokens)
+        assert answer.probability == pytest.approx(found.confidence, abs=1e-3)
+
+
 def test_eval_needs_no_labels(problems, tmp_path):
     data = [tt.Problem(problem.question) for problem in problems[:4]]
     result = tt.evaluate("pocket", data, "think-twice", prompting=SHORT, out=tmp_path)
@@ -108,13 +121,15 @@ def test_a_date_does_not_make_a_sum():
 
 
 def test_the_experiment_gives_each_arm_its_questions(tmp_path):
-    changes = ["wide_questions=3", "head_questions=8", "sweep.samples=[1,2]", "questions=6"]
+    changes = ["wide_questions=3", "head_questions=8", "sweep.samples=[1,2]", "questions=7"]
+    changes.append("compared_questions=6")
     overrides = [f"beyond.think-twice.{change}" for change in changes]
     tt.reproduce("smoke", ["beyond.think-twice"], overrides, tmp_path, lambda line: None)
     rows = RunFolder(tmp_path).rows("beyond/think-twice/results")
     sizes = rows.fillna({"k": 0, "value": 0}).groupby(["arm", "k", "value"]).size()
     assert (sizes["vote", 16, 0], sizes["vote", 32, 0], sizes["cisc", 16, 1]) == (6, 3, 2)
-    assert {"adaptive", "no-p-ik", "plus-retry", "samples=2"} <= set(rows["arm"])
+    assert sizes["think-twice", 0, 0] == sizes["greedy", 0, 0] == 7
+    assert {"adaptive", "plus-hopeless", "no-learning", "plus-retry", "samples=2"} <= set(rows["arm"])
     tokens = rows.set_index("question").query("k == 16").groupby("arm")["total_tokens"]
     judging = (tokens.get_group("cisc") - tokens.get_group("vote")).dropna()
     assert len(judging) == 2 and (judging > 100).all()

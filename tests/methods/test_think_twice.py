@@ -16,9 +16,10 @@ from thinktwice.methods.think_twice import Evidence, abstention, baselines, cali
 from thinktwice.methods.think_twice.policy import rewrite_wanted, states_opinion
 from thinktwice.methods.think_twice.tally import stays_ahead
 from thinktwice.methods.think_twice.tokens import Pass, total_tokens
+from thinktwice.methods.think_twice.working import read_working
 from thinktwice.tasks.opinions import FORMS
 
-METHOD = ThinkTwice()
+METHOD = ThinkTwice(hopeless=0.05)
 EVERY_STEP = METHOD.replace(weights="p-true", retry="always", distractors="always", samples=3)
 
 
@@ -88,13 +89,17 @@ class Scripted(Evidence):
     """Each question spells out its answers, greedy first. "-" is no answer, and "7!" a sure 7."""
 
     def __init__(self, p_ik=None, revise=None):
-        lm = SimpleNamespace(keeping_prompts=nullcontext)
+        chat = SimpleNamespace(decode=lambda tokens: bytes(tokens).decode())
+        lm = SimpleNamespace(keeping_prompts=nullcontext, chat=chat)
         super().__init__(SimpleNamespace(task=tt.Task("scripted", "number", {}), lm=lm), head=p_ik)
         self.revise = revise
 
     def attempt(self, problem, word):
-        logprobs = (-0.01 if "!" in word else -0.5,) * 20
-        sample = Sample(word.strip("!-"), tuple(word.encode()), "stop", logprobs, (0,))
+        # "7~" is sure of its digit, and of none of its words.
+        digit, other = -0.01 if word[-1] in "!~" else -1.0, -0.01 if "!" in word else -1.0
+        tokens = word.ljust(20).encode()
+        logprobs = tuple(digit if chr(token).isdigit() else other for token in tokens)
+        sample = Sample(word.strip("!~-"), tuple(tokens), "stop", logprobs, (0,))
         return Attempt(self.solver.task, problem, sample)
 
     def greedy(self, problems):
@@ -114,6 +119,7 @@ class Scripted(Evidence):
     ("script", "p_ik", "expected"),
     [
         ("7! 1 1 1", None, ("7", "sure", 1)),
+        ("7~ 1 1 1", None, ("7", "sure", 1)),
         ("7 7 1 1", None, ("7", "settled", 2)),
         ("7 1 1 7", None, ("1", "settled", 3)),
         ("1 2 3 4 4", None, ("1", "scattered", 4)),
@@ -132,6 +138,39 @@ def test_a_confident_answer_outweighs_two_doubtful_ones():
     for weights, answer in [("equal", "1"), ("log-prob", "7")]:
         (thought,) = think(Scripted(), problems, settings.replace(weights=weights))
         assert thought.winner.answer == answer
+
+
+def test_only_the_digits_of_a_number_weigh():
+    problems, settings = [tt.Problem("0 1 1 7~")], baselines.vote(METHOD, 3)
+    for weights, answer in [("log-prob", "1"), ("digits", "7")]:
+        (thought,) = think(Scripted(), problems, settings.replace(weights=weights))
+        assert thought.winner.answer == answer
+
+
+@pytest.mark.parametrize(
+    ("response", "new", "used"),
+    [
+        ("1,200/4 = 300", 1, 1),
+        ("1200 - 4 = 1196", 1, 1),
+        ("The answer is 4.0", 0, 0.5),
+        ("I cannot say.", 0, 0),
+    ],
+)
+def test_reading_a_worked_answer(response, new, used):
+    problem, sample = tt.Problem("4 share $1200."), Sample(response, (1,), "stop", (-1.0,), (0,))
+    found = read_working(Attempt(tt.Task("sums", "number", {}), problem, sample), [])
+    assert (found["new-number"], found["numbers-used"], found["digits"]) == (new, used, 0)
+
+
+def test_labels_teach_which_answers_to_trust():
+    """Here an answer with sure digits and unsure words is always wrong."""
+    scripts = {"5~ 7! 7! 7!": "7", "7! 5~ 5~ 5~": "7"}
+    problems = [tt.Problem(*[*scripts.items()][n % 2], id=str(n), base=str(n)) for n in range(60)]
+    settings = METHOD.replace(distractors="never", retry="never")
+    learned = calibrate(evidence := Scripted(), problems, settings).apply(settings)
+    assert [t.winner.answer for t in think(evidence, problems[:2], settings)] == ["5", "7"]
+    thoughts = think(evidence, problems[:2], learned)
+    assert [(t.winner.answer, len(t.attempts)) for t in thoughts] == [("7", 2), ("7", 1)]
 
 
 def test_adaptive_consistency_stops_at_its_threshold():

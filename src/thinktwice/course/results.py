@@ -10,8 +10,10 @@ from IPython.display import display
 from thinktwice import report
 from thinktwice.course import views
 from thinktwice.report.api import draw_figures
+from thinktwice.report.case import Case
 from thinktwice.report.claims import Finding
 from thinktwice.report.contents import Contents
+from thinktwice.report.study import Table
 from thinktwice.runs import RunFolder
 
 _IN_A_WHEEL = Path(__file__).with_name("recorded")
@@ -32,7 +34,7 @@ def show_results(folder: str | Path, chapter: str) -> None:
         display(figure)
     for section in contents.sections:
         for table in section.tables:
-            display(views.table(table.frame, f"{section.case.label}. {table.caption}", "recorded"))
+            _show_table(section.case, table)
 
 
 def show_recorded(chapter: str, *names: str) -> None:
@@ -40,9 +42,9 @@ def show_recorded(chapter: str, *names: str) -> None:
     sections = {section.case.name: section for section in _recorded(chapter).sections}
     for case, output in (name.split("/") for name in names):
         section = sections[case]
-        slug, label = f"{section.slug}-{output}", section.case.label
+        slug = f"{section.slug}-{output}"
         for table in (table for table in section.tables if table.name == slug):
-            display(views.table(table.frame, f"{label}. {table.caption}", "recorded"))
+            _show_table(section.case, table)
         for _, figure in draw_figures(_recorded(chapter), {slug}, ["recorded"]):
             display(figure)
 
@@ -52,6 +54,10 @@ def show_recorded_claims(chapter: str | None = None) -> None:
     rows = [row for row in _recorded(chapter).findings if row.primary and row.claim.headline]
     frame = pd.DataFrame(_ledger_row(row) | {"claim": row.claim.statement} for row in rows)
     display(views.table(frame, "The cpu profile.", "recorded"))
+
+
+def _show_table(case: Case, table: Table) -> None:
+    display(views.table(table.frame, f"Results of {case.label}. {table.caption}", "recorded"))
 
 
 @functools.cache

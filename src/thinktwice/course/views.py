@@ -56,7 +56,9 @@ def table(frame: pd.DataFrame, caption: str, source: Literal["now", "recorded"] 
     columns, heading = formats.readable(frame), note(caption, source)
     header = [column.header for column in columns]
     rows = list(zip(*(column.cells for column in columns), strict=True))
-    body = "".join(_row(cells, "td") for cells in rows)
+    # An estimate and its interval stay on one line.
+    unbroken = ([c.replace(" ", "\xa0") if k.numeric else c for c in k.cells] for k in columns)
+    body = "".join(_row(cells, "td") for cells in zip(*unbroken, strict=True))
     return View(
         f"{heading.html}<table>{_row(header, 'th')}{body}</table>",
         "\n".join([heading.text, *(" | ".join(cells) for cells in [header, *rows])]),

@@ -24,7 +24,7 @@ _NUMBER = re.compile(r"\d[\d,.]*")
 _WANTS_AMOUNT = re.compile(r"\bhow (?:many|much|long|far|old)\b", re.I)
 _WANTS_NAME = re.compile(r"\b(?:who|whose|where|which)\b[^.]*\?", re.I)
 _STOPS = {
-    "sure": "the model puts most of its probability on one answer",
+    "sure": "the leading answer is likely enough by itself",
     "settled": "the leader is likely to stay ahead",
     "scattered": "no two agree, so more are unlikely to help",
     "hopeless": "P(IK) says that more would not help",

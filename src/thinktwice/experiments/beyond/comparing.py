@@ -7,11 +7,13 @@ from thinktwice.errors import ThinktwiceError
 from thinktwice.experiments.beyond.shared import check_steps, decided_row, in_forms, thought_row
 from thinktwice.experiments.cases.beyond import VOTES, ThinkTwiceCase
 from thinktwice.experiments.trial import Records, Trial
+from thinktwice.grading import Kind
 from thinktwice.methods import p_ik
 from thinktwice.methods.settings import PIK, ThinkTwice
 from thinktwice.methods.solver import require_labels
 from thinktwice.methods.think_twice import Calibration, Evidence, baselines, calibrate, think
 from thinktwice.methods.think_twice.calibration import one_of_each, usable
+from thinktwice.methods.think_twice.working import NUMERIC
 from thinktwice.runs import Row
 from thinktwice.tasks import Problem
 
@@ -26,16 +28,21 @@ def compare(case: ThinkTwiceCase, trial: Trial) -> Records:
 
     calibration = Calibration(case.method.threshold)
     if labelled:
-        calibration = calibrate(Evidence(solver, trial.seed, head), labelled, case.method, trial.work)
+        calibration = calibrate(
+            Evidence(solver, trial.seed, head), labelled, case.method, trial.work
+        )
     method, problems = calibration.apply(case.method), tested(case, trial)
     rank = {problem.id: index for index, problem in enumerate(problems)}
+    compared_questions = len(rank) if case.compared_questions is None else case.compared_questions
 
     def rows_for(some: Sequence[Problem]) -> list[Row]:
         evidence = Evidence(solver, trial.seed, head)
+        rest = [p for p in some if rank[p.id] >= compared_questions]
+        compared = [p for p in some if rank[p.id] < compared_questions]
         sizes = case.extra_questions, case.wide_questions
-        extra, wide = ([p for p in some if rank[p.id] < size] for size in sizes)
+        extra, wide = ([p for p in compared if rank[p.id] < size] for size in sizes)
         # Asked for together, these fill the model's batches. The arms would ask one at a time.
-        evidence.samples(some, VOTES, method.temperature)
+        evidence.samples(compared, VOTES, method.temperature)
         evidence.samples(wide, 2 * VOTES, method.temperature)
         groups = evidence.samples(extra if case.cisc else [], VOTES, method.temperature)
         evidence.p_true([a for g in groups for a in g if a.answer is not None], method.judged)
@@ -49,7 +56,8 @@ def compare(case: ThinkTwiceCase, trial: Trial) -> Records:
 
         return [
             *(decided_row(trial, t, calibration) for t in think(evidence, some, method)),
-            *replay(some, free_arms(case, method)),
+            *replay(compared, free_arms(case, method, trial.task.kind)),
+            *replay(rest, [("greedy", {}, baselines.greedy(method))]),
             *replay(wide, [("vote", {"k": 2 * VOTES}, baselines.vote(method, 2 * VOTES))]),
             *replay(extra, extra_arms(case, method)),
         ]
@@ -57,7 +65,7 @@ def compare(case: ThinkTwiceCase, trial: Trial) -> Records:
     return Records(trial.work.map("arms", problems, rows_for), [asdict(calibration)])
 
 
-def free_arms(case: ThinkTwiceCase, method: ThinkTwice) -> Iterator[Arm]:
+def free_arms(case: ThinkTwiceCase, method: ThinkTwice, kind: Kind) -> Iterator[Arm]:
     """The baselines and ablations that need little but the greedy answer and the samples."""
     yield "greedy", {}, baselines.greedy(method)
     for k in BUDGETS:
@@ -66,11 +74,13 @@ def free_arms(case: ThinkTwiceCase, method: ThinkTwice) -> Iterator[Arm]:
         yield "adaptive", {"value": value}, baselines.adaptive_consistency(method, VOTES, value)
     ablations: dict[str, Row] = {
         "no-greedy": {"greedy_first": False, "samples": method.samples + 1},
-        "no-weights": {"weights": "equal"},
+        "no-weights": {"softness": 1e9},
+        "no-learning": {"learned": None},
+        "no-digits": {"weights": "log-prob"} if kind in NUMERIC else {},
         "no-sure": {"sure": 1},
         "no-settling": {"settled": 1},
         "no-giving-up": {"patience": None},
-        "no-p-ik": {"hopeless": None} if case.head_questions else {},
+        "plus-hopeless": {"hopeless": 0.05} if case.head_questions else {},
         "no-s2a": {"opinions": "never"} if case.forms else {},
     }
     for step in ("distractors", "retry"):

@@ -9,7 +9,7 @@ from thinktwice.experiments.cases.base import Case, TrainedCase, Work
 from thinktwice.experiments.cases.s2a import MisleadingCase
 from thinktwice.methods.settings import DistilledS2A, ThinkTwice
 
-VOTES = 16  # Every question gets a vote of this size, which the claims are measured against.
+VOTES = 16  # The size of the vote that the claims are measured against.
 USUAL_ANSWERS = 4  # That think-twice gives a question.
 
 
@@ -22,6 +22,7 @@ class ThinkTwiceCase(Case):
     adaptive: tuple[Annotated[float, Field(gt=0.75, lt=1)], ...] = (0.8, 0.9, 0.95)
     cisc: tuple[PositiveFloat, ...] = (0.1, 1.0)
     # These arms need more from the model, so they see only the first questions.
+    compared_questions: NonNegativeInt | None = None  # For all but greedy. None is every question.
     extra_questions: NonNegativeInt = 0  # For CISC, and for think-twice with each extra step.
     extra_steps: tuple[Literal["p-true", "retry", "distractors"], ...] = ("p-true", "retry")
     wide_questions: NonNegativeInt = 0  # For a vote of twice the size.
@@ -42,8 +43,11 @@ class ThinkTwiceCase(Case):
 
     def work(self) -> Work:
         learned = USUAL_ANSWERS * self.method.calibration_questions + self.head_questions
-        extra, wide = (min(n, self.size) for n in (self.extra_questions, self.wide_questions))
-        answers = (VOTES + 1) * self.size + learned + USUAL_ANSWERS * extra + VOTES * wide
+        limit = self.compared_questions
+        compared = self.size if limit is None else min(limit, self.size)
+        extra, wide = (min(n, compared) for n in (self.extra_questions, self.wide_questions))
+        answers = compared + VOTES * (compared + wide) + learned
+        answers += USUAL_ANSWERS * (extra + self.size - compared)
         return Work(2 * self.size + learned + VOTES * extra, answers)
 
 

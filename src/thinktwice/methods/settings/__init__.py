@@ -1,6 +1,6 @@
 """Each method's settings. Where a paper gives a value, that is the default."""
 
-from thinktwice.methods.settings.beyond import DistilledS2A, ThinkTwice
+from thinktwice.methods.settings.beyond import DistilledS2A, LearnedConfidence, ThinkTwice
 from thinktwice.methods.settings.common import POCKET_TRAINING, Prompting, Share
 from thinktwice.methods.settings.inference import PIK, S2A, GreedyPTrue, PTrue, Voting
 from thinktwice.methods.settings.score import CORRECTION, Retrying, SCoRe
@@ -13,6 +13,7 @@ __all__ = [
     "S2A",
     "DistilledS2A",
     "GreedyPTrue",
+    "LearnedConfidence",
     "PTrue",
     "Prompting",
     "Retrying",

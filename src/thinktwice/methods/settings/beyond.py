@@ -15,6 +15,14 @@ FEWEST_LABELLED = 20
 Optional = Literal["never", "measured", "always"]
 
 
+class LearnedConfidence(Settings):
+    """A logistic regression from the signs in one numeric answer to whether it is right."""
+
+    weights: dict[Literal["log-prob", "digits", "digit-mean", "new-number", "numbers-used"], float]
+    bias: float
+    usual: float  # Think-twice's accuracy without it. An answer likelier than that is good enough.
+
+
 class ThinkTwice(Settings):
     # Before answering. "cued" rewrites a question if a sentence of it sounds like an opinion.
     opinions: Literal["never", "cued", "always"] = "cued"
@@ -23,14 +31,19 @@ class ThinkTwice(Settings):
     greedy_first: bool = True
     samples: NonNegativeInt = 8  # The most that are drawn.
     temperature: PositiveFloat = 0.7
-    weights: Literal["equal", "log-prob", "p-true"] = "log-prob"
+    # "digits" is "log-prob", but of the digits alone where the answer is a number or a formula.
+    weights: Literal["equal", "log-prob", "digits", "p-true"] = "digits"
+    learned: LearnedConfidence | None = None  # A calibration sets this, to use with "digits".
     softness: PositiveFloat = 0.1  # The temperature of the softmax from confidences to weights.
     judged: Literal["response", "answer"] = "response"  # What P(True) is shown.
     # When to stop. A limit of 1 or None turns its rule off.
-    sure: Share = 0.5  # The model gives the leading answer more probability than this.
+    sure: Share = (
+        0.5  # The model gives the leading answer, or its digits, more probability than this.
+    )
     settled: Share = 0.65  # The leader is likelier than this to stay ahead.
     patience: Several | None = 4  # After this many answers, no two agree.
-    hopeless: float | None = Field(default=0.05, ge=0, le=1)  # P(IK) is below this.
+    # P(IK) is below this. At 0 it only informs the probability, and at None it is not read.
+    hopeless: float | None = Field(default=0.0, ge=0, le=1)
     # After a vote that was not settled.
     retry: Optional = "measured"
     correction: str = Field(default=CORRECTION, min_length=1)

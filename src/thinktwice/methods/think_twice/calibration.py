@@ -4,9 +4,9 @@ import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 
 import torch
-from scipy.special import expit
 
 from thinktwice.errors import ThinktwiceError
 from thinktwice.methods.settings import ThinkTwice
@@ -15,6 +15,7 @@ from thinktwice.methods.think_twice import abstention
 from thinktwice.methods.think_twice.evidence import Evidence
 from thinktwice.methods.think_twice.policy import think
 from thinktwice.methods.think_twice.thought import Thought
+from thinktwice.methods.think_twice.working import NUMERIC, logistic
 from thinktwice.runs import Row
 from thinktwice.runs.workspace import Workspace, derive_seed
 from thinktwice.tasks import Problem, Task
@@ -31,17 +32,19 @@ class Calibration:
     bias: float = 0.0
     questions: int = 0
     steps: dict[str, Row] = field(default_factory=dict)  # Those measured: fixed, spoiled, kept.
+    learned: Row | None = None  # A `LearnedConfidence`, for numeric answers.
 
     def apply(self, settings: ThinkTwice) -> ThinkTwice:
-        """The settings, with each step that was measured to help turned on."""
-        return settings.replace(**{name: "always" for name, s in self.steps.items() if s["kept"]})
+        """The settings, with the learned confidence, and each step that was measured to help."""
+        kept = {name: "always" for name, step in self.steps.items() if step["kept"]}
+        return settings.replace(**kept, learned=self.learned or settings.learned)
 
     def probability(self, signals: Mapping[str, float], answered: bool = True) -> float:
         if not answered:
             return 0.0
         if not self.weights:
             return signals["rough"]
-        return float(expit(self.bias + sum(w * signals[name] for name, w in self.weights.items())))
+        return logistic(self.weights, self.bias, signals)
 
     def decide(self, thought: Thought) -> tuple[float, bool]:
         """The probability that its answer is right, and whether to abstain."""
@@ -56,30 +59,30 @@ def calibrate(
     settings: ThinkTwice,
     work: Workspace = Workspace(),  # noqa: B008 (frozen)
 ) -> Calibration:
-    """One half of the questions chooses the steps and fits the probability.
+    """One half of the questions fits the confidence, the steps and the probability.
 
-    The other half is used for nothing but to test the threshold.
+    The other half is used for nothing but to test the threshold. With no error rate to
+    guarantee, there is no other half.
     """
     problems = usable(evidence.solver.task, problems, settings)
-    fitting, held_out = problems[1::2], problems[::2]
+    fitting, held_out = (problems[1::2], problems[::2]) if settings.error_rate else (problems, [])
 
     def outcomes(name: str, some: Sequence[Problem], chosen: ThinkTwice) -> list[Row]:
         def rows_for(piece: Sequence[Problem]) -> list[Row]:
-            pairs = ((thought, thought.winner) for thought in think(evidence, piece, chosen))
-            return [
-                {"signals": t.signals(), "answered": won.answer is not None, "right": won.correct}
-                for t, won in pairs
-            ]
+            return list(map(_outcome, think(evidence, piece, chosen)))
 
         return work.map(f"calibration-{name}", some, rows_for)
 
     found = Calibration(settings.threshold, questions=len(problems))
     rows = outcomes("fitting", fitting, settings)
+    if fitted := _regress([answer for row in rows for answer in row["answers"]]):
+        found = replace(found, learned=fitted | {"usual": fmean(row["right"] for row in rows)})
+        rows = outcomes("learned", fitting, found.apply(settings))
     for step in measured_steps(evidence.solver.task, settings):
         tried = outcomes(step, fitting, found.apply(settings).replace(**{step: "always"}))
         found.steps[step] = _compare(rows, tried)
         rows = tried if found.steps[step]["kept"] else rows
-    found = _regress(found, [row for row in rows if row["answered"]])
+    found = replace(found, **_regress([row for row in rows if row["answered"]]))
     if settings.error_rate is None:
         return found
 
@@ -120,8 +123,15 @@ def one_of_each(problems: Sequence[Problem]) -> list[Problem]:
 
 def measured_steps(task: Task, settings: ThinkTwice) -> list[str]:
     """Distractors are looked for in word problems only."""
-    steps = ["distractors", "retry"] if task.kind in ("number", "math") else ["retry"]
+    steps = ["distractors", "retry"] if task.kind in NUMERIC else ["retry"]
     return [step for step in steps if getattr(settings, step) == "measured"]
+
+
+def _outcome(thought: Thought) -> Row:
+    won, read = thought.winner, zip(thought.attempts, thought.readings, strict=False)
+    answers = [{"signals": signs, "right": a.correct} for a, signs in read if a.answer is not None]
+    row = {"signals": thought.signals(), "answered": won.answer is not None, "right": won.correct}
+    return row | {"answers": answers}
 
 
 def _compare(without: list[Row], with_step: list[Row]) -> Row:
@@ -131,12 +141,12 @@ def _compare(without: list[Row], with_step: list[Row]) -> Row:
     return {"fixed": fixed, "spoiled": spoiled, "kept": kept}
 
 
-def _regress(found: Calibration, rows: list[Row]) -> Calibration:
-    """A logistic regression from the signals. With too few answers, they stay as they are."""
+def _regress(rows: list[Row]) -> Row:
+    """The weights and bias of a logistic regression from the signals, if there are enough rows."""
     from thinktwice.methods import p_ik  # Its trainer takes seconds to import.
 
     if len(rows) < 2 * p_ik.FOLDS:
-        return found
+        return {}
     names = list(rows[0]["signals"])
     signals = torch.tensor([[float(row["signals"][name]) for name in names] for row in rows])
     # Platt's targets stop short of 0 and 1, so that a few lucky questions cannot give certainty.
@@ -145,4 +155,4 @@ def _regress(found: Calibration, rows: list[Row]) -> Calibration:
     targets = torch.tensor([high if row["right"] else low for row in rows])
     head, _ = p_ik.fit_head(signals, targets, favoured=len(names))  # So few need little penalty.
     weights = dict(zip(names, head.weight[0].tolist(), strict=True))
-    return replace(found, weights=weights, bias=head.bias.item())
+    return {"weights": weights, "bias": head.bias.item()}

@@ -7,6 +7,7 @@ evidence drawn in advance does just what it would have done live.
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any, Protocol
 
 from thinktwice.lm import Sampler
@@ -15,6 +16,7 @@ from thinktwice.methods.prompting import Format
 from thinktwice.methods.settings import S2A
 from thinktwice.methods.solver import Attempt, Solver
 from thinktwice.methods.think_twice.tokens import Pass
+from thinktwice.methods.think_twice.working import read_working
 from thinktwice.tasks import Problem
 
 
@@ -50,6 +52,20 @@ class Evidence:
             for question, group in zip(some, groups, strict=True):
                 self._samples[question, temperature] += group
         return [self._samples[problem.question, temperature][:count] for problem in problems]
+
+    def readings(self, attempts: Sequence[Attempt]) -> list[dict[str, float]]:
+        """Tokens with a digit are set apart, since doubt about others is mostly about wording."""
+
+        def has_digit(tokens: list[int]) -> Any:
+            return [any(map(str.isdigit, self.solver.lm.chat.decode([one]))) for one in tokens]
+
+        def read(attempt: Attempt) -> dict[str, float]:
+            tokens, logprobs = attempt.sample.token_ids, attempt.sample.logprobs
+            digits = compress(logprobs, self._recall("digit", tokens, tokens, has_digit))
+            return read_working(attempt, list(digits))
+
+        keys = [(attempt.problem.question, attempt.sample.token_ids) for attempt in attempts]
+        return self._recall("readings", keys, attempts, lambda new: map(read, new))
 
     def p_ik(self, problems: Sequence[Problem]) -> list[tuple[float, Pass]]:
         def ask(questions: list[str]) -> Any:

@@ -10,6 +10,7 @@ from thinktwice.methods.solver import Attempt
 from thinktwice.methods.think_twice.evidence import Evidence
 from thinktwice.methods.think_twice.tally import stays_ahead, tally
 from thinktwice.methods.think_twice.thought import Stop, Thought
+from thinktwice.methods.think_twice.working import NUMERIC
 from thinktwice.methods.voting import mean_token_probability
 from thinktwice.tasks import Problem
 
@@ -48,8 +49,13 @@ def reason_to_stop(thought: Thought, settings: ThinkTwice) -> Stop | None:
     if not thought.candidates:
         return None
     leader, *rivals = thought.candidates
-    # An answer with more than half of the probability would win a vote of any size.
-    if leader.probability > settings.sure:
+    if settings.learned and thought.readings:
+        sure = leader.confidence > max(settings.sure, settings.learned.usual)
+    else:
+        # An answer with more than half of the probability would win a vote of any size.
+        # A long answer's wording is never that likely, but its digits can be.
+        sure = max(leader.probability, thought.reading.get("digits", 0)) > settings.sure
+    if sure:
         return "sure"
     chance = stays_ahead(leader.votes, rivals[0].votes if rivals else 0)
     if leader.backers > 1 and chance > settings.settled:
@@ -73,7 +79,7 @@ def rewrite_wanted(
     question: str, kind: Kind, settings: ThinkTwice
 ) -> Literal["opinion", "relevance"] | None:
     """Which of S2A's prompts to run. A rewrite would lose options, a table or code."""
-    cued = settings.opinions == "cued" and kind in ("text", "number", "math")
+    cued = settings.opinions == "cued" and kind in ("text", *NUMERIC)
     if settings.opinions == "always" or (cued and states_opinion(question)):
         return "opinion"
     return "relevance" if settings.distractors == "always" else None
@@ -95,21 +101,32 @@ def _add(
     evidence: Evidence, thoughts: list[Thought], attempts: list[Attempt], settings: ThinkTwice
 ) -> None:
     """Give each thought one more attempt, and count its votes again."""
-    pairs = list(zip(thoughts, attempts, strict=True))
-    for thought, attempt in pairs:
+    for thought, attempt in zip(thoughts, attempts, strict=True):
         thought.charge(attempt)
         thought.attempts.append(attempt)
-        by_tokens = settings.weights == "log-prob"
-        thought.confidences.append(mean_token_probability(attempt) if by_tokens else 0.0)
-        thought.judged = settings.weights == "p-true"
-    judged = [(t, attempt) for t, attempt in pairs if t.judged and attempt.answer is not None]
-    verdicts = evidence.p_true([attempt for _, attempt in judged], settings.judged)
-    for (thought, _), (p_true, cost) in zip(judged, verdicts, strict=True):
-        thought.confidences[-1] = p_true
-        thought.passes.append(cost)
+    if settings.weights == "p-true":
+        _judge(evidence, thoughts, settings)
+    elif settings.weights == "digits" and evidence.solver.task.kind in NUMERIC:
+        for thought, reading in zip(thoughts, evidence.readings(attempts), strict=True):
+            thought.read(reading, settings.learned)
+    else:
+        for thought, attempt in zip(thoughts, attempts, strict=True):
+            equal = settings.weights == "equal"
+            thought.confidences.append(0.0 if equal else mean_token_probability(attempt))
     for thought in thoughts:
         thought.candidates = tally(thought.attempts, thought.confidences, settings.softness)
         thought.stopped = reason_to_stop(thought, settings)
+
+
+def _judge(evidence: Evidence, thoughts: list[Thought], settings: ThinkTwice) -> None:
+    for thought in thoughts:
+        thought.confidences.append(0.0)
+        thought.judged = True
+    answered = [thought for thought in thoughts if thought.attempts[-1].answer is not None]
+    verdicts = evidence.p_true([thought.attempts[-1] for thought in answered], settings.judged)
+    for thought, (p_true, cost) in zip(answered, verdicts, strict=True):
+        thought.confidences[-1] = p_true
+        thought.passes.append(cost)
 
 
 def _retry(evidence: Evidence, thoughts: list[Thought], settings: ThinkTwice) -> None:

@@ -23,6 +23,7 @@ class Candidate(NamedTuple):
     votes: float
     confidence: float  # Of its most confident backer.
     probability: float  # That the model writes one of its backers. Near 0 for long answers.
+    best: int = 0  # Which of the attempts its most confident backer is.
 
 
 def vote_weights(confidences: Sequence[float], softness: float) -> list[float]:
@@ -55,6 +56,7 @@ def tally(
             sum(group.values()),
             max(confidences[index] for index in group),
             _probability([attempts[index] for index in group]),
+            max(group, key=confidences.__getitem__),
         )
         for group in groups.values()
     ]

@@ -4,9 +4,11 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from thinktwice.methods.settings import LearnedConfidence
 from thinktwice.methods.solver import Attempt
 from thinktwice.methods.think_twice.tally import Candidate, agree
 from thinktwice.methods.think_twice.tokens import Pass, total_tokens
+from thinktwice.methods.think_twice.working import logistic, shortness
 from thinktwice.methods.voting import mean_token_probability
 from thinktwice.tasks import Problem
 
@@ -22,6 +24,7 @@ class Thought:
     attempts: list[Attempt] = field(default_factory=list)
     confidences: list[float] = field(default_factory=list)
     judged: bool = False  # Whether those are P(True).
+    readings: list[dict[str, float]] = field(default_factory=list)  # Of numeric answers.
     candidates: list[Candidate] = field(default_factory=list)
     stopped: Stop | None = None
     revision: Attempt | None = None
@@ -29,6 +32,18 @@ class Thought:
 
     def charge(self, attempt: Attempt) -> None:
         self.passes.append(Pass(attempt.sample.prompt_ids, attempt.sample.token_ids))
+
+    def read(self, reading: dict[str, float], learned: LearnedConfidence | None) -> None:
+        self.readings.append(reading)
+        self.confidences.append(
+            logistic(learned.weights, learned.bias, reading) if learned else reading["digit-mean"]
+        )
+
+    @property
+    def reading(self) -> dict[str, float]:
+        """That of the leader's most confident backer."""
+        best = self.candidates[0].best if self.candidates else 0
+        return self.readings[best] if self.readings else {}
 
     @property
     def leader(self) -> Attempt:
@@ -60,7 +75,7 @@ class Thought:
         """With no labels to calibrate on: how much of the model's belief lies on the answer.
 
         The answers seen have known probabilities. The rest is shared out by their counts, with
-        one more for an answer not seen yet.
+        one more for an answer not seen yet. The probability of its digits is a floor.
         """
         if not self.candidates:
             return 0.0
@@ -69,7 +84,8 @@ class Thought:
         backed = (c for c in self.candidates if not self.revision or agree(c.attempt, winner))
         if not (found := next(backed, None)):
             return 0.0
-        return found.probability + unseen * found.backers / (len(self.attempts) + 1)
+        floor = self.readings[found.best]["digits"] if self.readings else 0.0
+        return max(floor, found.probability + unseen * found.backers / (len(self.attempts) + 1))
 
     def signals(self) -> dict[str, float]:
         """What the calibration reads, each from 0 to 1. None of them costs another token."""
@@ -82,5 +98,7 @@ class Thought:
             "log-prob": written * mean_token_probability(leader.attempt),
             "least-token": written * math.exp(min(leader.attempt.sample.logprobs)),
         }
+        if self.readings:
+            found |= self.reading | {"short-question": shortness(self.asked.question)}
         found |= {"p-true": leader.confidence} if self.judged else {}
         return found if self.p_ik is None else found | {"p-ik": self.p_ik}

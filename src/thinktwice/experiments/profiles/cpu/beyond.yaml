@@ -4,10 +4,11 @@ beyond:
     model: HuggingFaceTB/SmolLM2-360M-Instruct
     task: mawps
     primary: true
-    questions: 150
+    questions: 560
+    compared_questions: 400
     extra_questions: 24
     wide_questions: 16
-    prompting:
+    prompting: &brief
       template: |-
         {question}
         Explain in one or two sentences, then finish with "The answer is" and the number.
@@ -16,8 +17,17 @@ beyond:
       judged: answer
       distractors: never
       retry: never
-      calibration_questions: 160
+      calibration_questions: 600
       error_rate: 0.1
+  # A model that is mostly right, so that 10% error is within reach. It is too slow for the vote.
+  larger:
+    study: think-twice
+    model: HuggingFaceTB/SmolLM2-1.7B-Instruct
+    task: mawps
+    questions: 200
+    compared_questions: 0
+    prompting: *brief
+    method: {distractors: never, retry: never, calibration_questions: 300, error_rate: 0.1}
   # This reuses the greedy answers and the samples of the sampling chapter.
   trivia:
     study: think-twice
@@ -48,7 +58,8 @@ beyond:
     wide_questions: 2000
     prompting: {max_tokens: 16}
     method:
-      patience: 8 # These two are from a sweep on the dev split.
+      patience: 8 # These three are from a sweep on the dev split.
+      settled: 0.88
       softness: 0.05
       distractors: never
       calibration_questions: 4000
