@@ -67,10 +67,10 @@ def report(run_dir: Path, /, *, out: Path | None = None) -> None:
         run_dir: A run folder.
         out: Where to write. By default, the run folder.
     """
-    from thinktwice.report import build_report, headlines
+    from thinktwice.report.api import build_and_summarise
 
-    index = build_report(run_dir, out)
-    _say("\n".join([*headlines(run_dir), f"Report: {index}"]))
+    index, headlines = build_and_summarise(run_dir, out)
+    _say("\n".join([*headlines, f"Report: {index}"]))
 
 
 @app.command(name="eval", sort_key=2)

@@ -19,6 +19,13 @@ def test_a_profile_has_every_headline_study_and_one_primary_case_for_each_kind_o
         assert {c.study for c in cases} == {s for group in EXPERIMENTS.values() for s in group}
 
 
+def test_the_cpu_profile_asks_word_problems_in_one_way():
+    """The chapters share their samples only if they share the prompt."""
+    cases = [case for _, case in load_profile("cpu").cases() if case.task == "mawps"]
+    assert len(cases) > 3
+    assert len({case.prompting for case in cases}) == 1
+
+
 def test_overrides_reach_nested_settings_and_leave_their_neighbours():
     before = load_profile("smoke")
     after = load_profile(

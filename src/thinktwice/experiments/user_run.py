@@ -36,10 +36,9 @@ class Result:
 
     @classmethod
     def of(cls, folder: str | Path) -> "Result":
-        from thinktwice import report
+        from thinktwice.report.api import build_and_summarise
 
-        ranks.first(lambda: report.build_report(folder))
-        return cls(Path(folder), ranks.first(lambda: report.headlines(folder)))
+        return cls(Path(folder), ranks.first(lambda: build_and_summarise(folder)[1]))
 
     @property
     def questions(self) -> "pd.DataFrame":

@@ -9,9 +9,11 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from thinktwice.metrics.calibration import Floats, weighted_auroc
@@ -123,27 +125,33 @@ def _rarer(rows: pd.DataFrame, label: str) -> int:
 
 def _paired_means(arms: list[pd.DataFrame], column: str) -> tuple[list[Floats], int]:
     """Each arm's means as [seed, resample], the observed mean first; and the questions used."""
-    arms = [arm.filter(["base", "seed", column]).dropna(subset=column) for arm in arms]
-    if any(arm.empty for arm in arms):
+    # A report asks for thousands of these, and arrays are several times quicker than frames.
+    values = [arm[column].to_numpy(float, na_value=np.nan) for arm in arms]
+    kept = [~np.isnan(numbers) for numbers in values]
+    if not all(mask.any() for mask in kept):
         return [np.empty(0)] * len(arms), 0
-    bases = _bases(arms[0])
-    for arm in arms[1:]:
-        bases = bases[bases.isin(arm["base"])]
-    if bases.empty:  # Nothing to pair, so each arm keeps its own questions.
-        bases = _bases(pd.concat(arms))
-    means = [_resampled_means(arm[arm["base"].isin(bases)], column, bases) for arm in arms]
+    # Sorted, so that the order of the rows cannot change an interval.
+    codes, bases = pd.factorize(pd.concat(arm["base"] for arm in arms), sort=True)
+    questions = np.split(codes, np.cumsum([len(arm) for arm in arms])[:-1])
+    seen = [np.bincount(q[k], minlength=len(bases)) for q, k in zip(questions, kept, strict=True)]
+    if not (used := np.all(seen, axis=0)).any():
+        used = np.any(seen, axis=0)  # Nothing to pair, so each arm keeps its own questions.
+    place, n, means = np.cumsum(used) - 1, int(used.sum()), []
+    for arm, numbers, question, mask in zip(arms, values, questions, kept, strict=True):
+        mask = mask & used[question]
+        seed = pd.factorize(arm["seed"], sort=True)[0] if "seed" in arm else np.zeros(len(arm))
+        means.append(_resampled_means(numbers[mask], place[question[mask]], seed[mask], n))
     seeds = min((len(arm) for arm in means if len(arm) > 1), default=1)
-    return [arm[:seeds] for arm in means], len(bases)
+    return [arm[:seeds] for arm in means], n
 
 
-def _resampled_means(rows: pd.DataFrame, column: str, bases: pd.Index) -> Floats:
-    totals = []
-    for part in _by_seed(rows):
-        index = bases.get_indexer(pd.Index(part["base"]))
-        sums = np.bincount(index, part[column].to_numpy(float), len(bases))
-        totals.append([sums, np.bincount(index, minlength=len(bases))])
+def _resampled_means(values: Floats, question: NDArray[Any], seed: NDArray[Any], n: int) -> Floats:
+    totals = [
+        [np.bincount(question[rows], values[rows], n), np.bincount(question[rows], minlength=n)]
+        for rows in (seed == one for one in np.unique(seed))
+    ]
     # einsum, unlike a matrix product, starts no threads to compete with a training run.
-    blocks = [np.einsum("skq,rq->skr", np.array(totals), w) for w in _weights(len(bases))]
+    blocks = [np.einsum("skq,rq->skr", np.array(totals), w) for w in _weights(n)]
     resampled = np.concatenate(blocks, axis=-1)
     return _over_positive(resampled[:, 0], resampled[:, 1])
 

@@ -27,7 +27,10 @@ def ledger(run_dir: str | Path) -> pd.DataFrame:
 
 def headlines(run_dir: str | Path, experiment: str | None = None) -> list[str]:
     """A line per primary claim; for `eval` and `train`, the lines of the summary."""
-    contents = Contents(RunFolder(run_dir), experiment)
+    return _headlines(Contents(RunFolder(run_dir), experiment))
+
+
+def _headlines(contents: Contents) -> list[str]:
     if contents.is_users:
         return [line for part in contents.sections for line in user_summary.sentences(part.case)]
     suffix = f" [{_SMOKE}]" if contents.is_smoke else ""
@@ -46,6 +49,13 @@ def figures(run_dir: str | Path, experiment: str | None = None) -> dict[str, "Fi
 
 def build_report(run_dir: str | Path, out: str | Path | None = None) -> Path:
     """Write the report into `out`, by default the run folder, and return its index.html."""
+    return build_and_summarise(run_dir, out)[0]
+
+
+def build_and_summarise(
+    run_dir: str | Path, out: str | Path | None = None
+) -> tuple[Path, list[str]]:
+    """`build_report` and `headlines`, from one reading of the records."""
     # Imported here and in draw_figures: seaborn takes seconds, which headlines should not pay.
     from thinktwice.report.page import MARK, render_page
     from thinktwice.report.style import render
@@ -73,7 +83,7 @@ def build_report(run_dir: str | Path, out: str | Path | None = None) -> Path:
         _write(folder / "figures" / f"{name}.png", pngs[name])
         _write(folder / "figures" / f"{name}.pdf", render(figure, "pdf"))
     _write(index, render_page(contents, pngs))
-    return index
+    return index, _headlines(contents)
 
 
 def _tables(contents: Contents) -> Iterator[Table]:

@@ -46,7 +46,7 @@ scpo:
       training: {learning_rate: 3.0e-5, batch_size: 32, epochs: 2}
       generation: {problems: 300, by: perturbing}
       reward: *reward
-  # Needs 8 GB.
+  # Its first iteration was chosen on the dev split. Every arm takes the same number of steps.
   mawps:
     study: scpo
     model: HuggingFaceTB/SmolLM2-360M-Instruct
@@ -66,12 +66,11 @@ scpo:
     vote_questions: 64
     also_test: {svamp: 150}
     method:
-      thresholds: [0.5, 0.6]
+      thresholds: [0.75, 0.875]
       stop_early: true
-      piece: 64
+      piece: 128
       training:
-        learning_rate: 6.0e-6
-        batch_size: 4
-        epochs: 1
-        schedule: constant
-        checkpoint_seconds: 240
+        lora_rank: 16
+        learning_rate: 2.0e-4
+        batch_size: 8
+        steps: 28
