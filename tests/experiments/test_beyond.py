@@ -129,7 +129,9 @@ def test_the_experiment_gives_each_arm_its_questions(tmp_path):
     sizes = rows.fillna({"k": 0, "value": 0}).groupby(["arm", "k", "value"]).size()
     assert (sizes["vote", 16, 0], sizes["vote", 32, 0], sizes["cisc", 16, 1]) == (6, 3, 2)
     assert sizes["think-twice", 0, 0] == sizes["greedy", 0, 0] == 7
-    assert {"adaptive", "plus-hopeless", "no-learning", "plus-retry", "samples=2"} <= set(rows["arm"])
+    assert {"adaptive", "plus-hopeless", "no-learning", "plus-retry", "samples=2"} <= set(
+        rows["arm"]
+    )
     tokens = rows.set_index("question").query("k == 16").groupby("arm")["total_tokens"]
     judging = (tokens.get_group("cisc") - tokens.get_group("vote")).dropna()
     assert len(judging) == 2 and (judging > 100).all()
