@@ -94,7 +94,8 @@ def _draw_truncated(weights: Tensor, owners: Tensor, keys: Tensor, sampler: Samp
     # Top-p by rejection. A token is inside if the likelier ones do not fill the nucleus.
     # If it is outside then so is every rarer one, and the next draw leaves them all out.
     nucleus.clamp_(min=1)  # It holds the likeliest token, even if top-p rounds to 0.
-    rows, weights = torch.arange(len(keys), device=keys.device), weights[owners]
+    (rows,) = (weights[owners, tokens] < 1).nonzero(as_tuple=True)  # Most draws need no check.
+    weights, keys = weights[owners[rows]], keys[rows]
     while True:
         weights.masked_fill_(weights <= weights.gather(1, tokens[rows, None]), 0)
         outside = weights.sum(-1) >= nucleus[rows]

@@ -46,14 +46,15 @@ scpo:
       training: {learning_rate: 3.0e-5, batch_size: 32, epochs: 2}
       generation: {problems: 300, by: perturbing}
       reward: *reward
-  # Its first iteration was chosen on the dev split. Every arm takes the same number of steps.
+  # The first threshold and the optimiser were chosen on the dev split. Every arm takes the same
+  # number of steps: about one pass over ScPO's first pairs.
   mawps:
     study: scpo
     model: HuggingFaceTB/SmolLM2-360M-Instruct
     task: mawps
     primary: true
     questions: 400
-    train_questions: 352
+    train_questions: 768
     # Told to work step by step, this model runs past the limit on many dev questions.
     prompting:
       template: |-
@@ -73,4 +74,4 @@ scpo:
         lora_rank: 16
         learning_rate: 2.0e-4
         batch_size: 8
-        steps: 28
+        steps: 32
