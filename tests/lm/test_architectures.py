@@ -160,6 +160,25 @@ def test_half_precision_stays_close(case, dtype, trained, device):
         assert_close(score, sample.logprobs, 0.06)
 
 
+@pytest.mark.parametrize(("case", "scale"), [("llama", 1), ("granite", 3)])
+@pytest.mark.parametrize("trained", [False, True], ids=["loaded", "float32-weights"])
+def test_bfloat16_tells_close_choices_apart(case, scale, trained, device):
+    built, prompts = build(case, device), naive.ragged_prompts(24)[2:7]
+    lm = LocalLM(built.model.bfloat16(), built.tokenizer)
+    if trained:
+        lm.model.float()
+    head = lm.model.lm_head.weight.data
+    # Two large logits that differ by less than bfloat16's step at their size.
+    head[[1, 2]] = 4
+    head[[1, 2], 0] = torch.tensor([1 / 64, 0]).to(head)
+
+    wanted = torch.stack(lm.hidden_states(prompts))[:, 0] / 64 / scale
+    odds = torch.tensor(lm.choice_probs(prompts, [(1,), (2,)])).log().diff()[:, 0]
+    assert wanted.abs().max() > 1e-3
+    assert_close(-odds, wanted, 1e-4)
+    assert not lm.model.lm_head._forward_hooks
+
+
 def test_choice_probabilities_are_whole_and_not_normalised(device):
     lm, prompts = build("llama", device), naive.ragged_prompts()[:3]
     choices = [(5,), (5, 6), (8, 9, 10)]

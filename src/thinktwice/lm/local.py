@@ -81,8 +81,10 @@ class LocalLM(LM):
         self, prompts: Sequence[Tokens], completions: Sequence[Tokens], temperature: float
     ) -> list[NDArray[np.float32]]:
         pairs = zip(prompts, completions, strict=True)
+        half = self.dtype != torch.float32
         with (
             self._inference(self._distinct([*{p + c[:-1] for p, c in pairs}])) as model,
+            scoring.unrounded_logits(model, completions) if half else nullcontext(),
             progress(len(prompts), "scoring", "sequence") as bar,
         ):
             scores = scoring.token_logprobs(

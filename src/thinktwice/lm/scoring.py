@@ -2,11 +2,13 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+import torch.nn.functional as F
+from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
 from thinktwice.lm.cache import Cache, Slots
@@ -122,6 +124,26 @@ def token_logprobs(
         found.update(zip(reading.members, picked.split(list(map(len, reading.rows))), strict=True))
         on_batch(len(reading.members))
     return [found[index] for index in range(len(sequences))]
+
+
+def unrounded_logits(model: Any, completions: Sequence[Tokens]) -> AbstractContextManager[Any]:
+    """Have a half-precision model give these tokens' logits in float32.
+
+    In bfloat16 a logit of 20 moves in steps of 1/8, which can exceed all that tells one answer's
+    P(True) from another's.
+    """
+    head = model.get_output_embeddings()
+    if type(head) is not nn.Linear:  # An adapter's output is not its weight's product.
+        return nullcontext()
+    tokens = torch.tensor(sorted({t for c in completions for t in c}), device=head.weight.device)
+    weight = head.weight[tokens].float()
+    bias = None if head.bias is None else head.bias[tokens].float()
+
+    def recompute(_: nn.Module, inputs: tuple[Tensor, ...], logits: Tensor) -> Tensor:
+        with torch.autocast(logits.device.type, enabled=False):
+            return logits.float().index_copy_(-1, tokens, F.linear(inputs[0].float(), weight, bias))
+
+    return head.register_forward_hook(recompute)
 
 
 def _pick(reading: Reading, targets: Slots, temperature: float, vocabulary: int) -> Tensor:
