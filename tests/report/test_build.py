@@ -107,6 +107,15 @@ def test_text_stays_text_and_a_rebuild_changes_nothing(tmp_path):
     assert mpl.rcParams["axes.grid"] == style["axes.grid"]
 
 
+def test_several_processes_draw_the_same_files_as_one(tmp_path, monkeypatch):
+    folder = write_case(tmp_path / "run", "any", [row(q, "greedy", q % 2) for q in range(4)])
+    alone = files(report.build_report(folder, tmp_path / "one").parent)
+    monkeypatch.setattr("thinktwice.report.api._FIGURES_A_PROCESS", 1)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 2)
+    assert len(list(tmp_path.glob("one/figures/*.png"))) >= 2
+    assert files(report.build_report(folder, tmp_path / "two").parent) == alone
+
+
 @pytest.mark.parametrize("study", synthetic.CASES)
 def test_unknown_arms_appear_and_known_ones_may_be_missing(tmp_path, study):
     rows = list(synthetic.CASES[study][1](np.random.default_rng(0), 8))

@@ -1,6 +1,7 @@
 """What the command line and the notebooks ask of a run folder."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _SMOKE = "smoke profile: claims nothing"
+_FIGURES_A_PROCESS = 16  # Fewer would not earn back its imports.
 
 
 def ledger(run_dir: str | Path) -> pd.DataFrame:
@@ -56,9 +58,10 @@ def build_and_summarise(
     run_dir: str | Path, out: str | Path | None = None
 ) -> tuple[Path, list[str]]:
     """`build_report` and `headlines`, from one reading of the records."""
-    # Imported here and in draw_figures: seaborn takes seconds, which headlines should not pay.
+    # Imported late, here and below: seaborn takes seconds, which headlines should not pay.
+    from joblib import Parallel, cpu_count, delayed
+
     from thinktwice.report.page import MARK, render_page
-    from thinktwice.report.style import render
 
     contents = Contents(RunFolder(run_dir))
     folder = Path(run_dir if out is None else out)
@@ -77,11 +80,13 @@ def build_and_summarise(
         _write(stem.with_suffix(".csv"), formats.to_csv(table.frame))
         _write(stem.with_suffix(".md"), formats.to_markdown(table.frame, table.caption))
         _write(stem.with_suffix(".tex"), formats.to_latex(table.frame, table.caption))
-    pngs = {}
-    for name, figure in draw_figures(contents):
-        pngs[name] = render(figure, "png")
-        _write(folder / "figures" / f"{name}.png", pngs[name])
-        _write(folder / "figures" / f"{name}.pdf", render(figure, "pdf"))
+    pngs, drawings = {}, dict(_drawings(contents))
+    processes = max(1, min(cpu_count(), len(drawings) // _FIGURES_A_PROCESS))
+    files = Parallel(processes)(map(delayed(_png_and_pdf), drawings.values()))
+    for name, (png, pdf) in zip(drawings, files, strict=True):
+        pngs[name] = png
+        _write(folder / "figures" / f"{name}.png", png)
+        _write(folder / "figures" / f"{name}.pdf", pdf)
     _write(index, render_page(contents, pngs))
     return index, _headlines(contents)
 
@@ -106,17 +111,30 @@ def _tables(contents: Contents) -> Iterator[Table]:
 def draw_figures(
     contents: Contents, names: Container[str] | None = None, notes: Sequence[str] = ()
 ) -> Iterator[tuple[str, "Figure"]]:
+    for name, drawing in _drawings(contents, notes):
+        if names is None or name in names:
+            yield name, drawing()
+
+
+def _drawings(
+    contents: Contents, notes: Sequence[str] = ()
+) -> Iterator[tuple[str, Callable[[], "Figure"]]]:
     from thinktwice.report.drawing import draw
     from thinktwice.report.overview import draw_overview
 
     notes = [*notes, _SMOKE] if contents.is_smoke else [*notes]
-    whole = not contents.is_users and contents.experiment is None
-    if whole and (names is None or "overview" in names):
-        yield "overview", draw_overview(contents.findings, notes)
+    if not contents.is_users and contents.experiment is None:
+        yield "overview", lambda: draw_overview(contents.findings, notes)
     for section in contents.sections:
         for chart in section.charts:
-            if names is None or chart.name in names:
-                yield chart.name, draw(chart, [*notes, *_provenance(section.case, chart)])
+            yield chart.name, partial(draw, chart, [*notes, *_provenance(section.case, chart)])
+
+
+def _png_and_pdf(drawing: Callable[[], "Figure"]) -> tuple[bytes, bytes]:
+    from thinktwice.report.style import render
+
+    figure = drawing()
+    return render(figure, "png"), render(figure, "pdf")
 
 
 def _provenance(case: Case, chart: Chart) -> list[str]:
