@@ -53,6 +53,8 @@ WORKLOADS = {
     "ScPO step": ("prefer", DPO, 2, (48, 2, 128, 3)),
     "one-turn RL step": ("reinforce", RLOO, 2, (16, 8, 64, 2)),
 }
+# The peer counts with the best of these. The last is a whole step in one pass.
+MICRO_BATCHES = {"sample": [256], "prefer": [8, 16], "reinforce": [32, 64]}
 
 
 def measure(toy: bool) -> Iterator[dict[str, Any]]:
@@ -66,13 +68,15 @@ def measure(toy: bool) -> Iterator[dict[str, Any]]:
         for name, (kind, peer, target, size) in WORKLOADS.items():
             questions, samples, tokens, steps = (2, 2, 4, 1) if toy else size
             prompts, answers = random_ids(questions, 96, 0), random_ids(2 * questions, tokens, 1)
-            options = {"micro_batch": 8, "precompute_reference": True, "continuous_batching": False}
+            options = {"precompute_reference": True, "continuous_batching": False}
             job = Job(
                 *(kind, "", options, folder, str(dtype).removeprefix("torch."), 1),
                 *(prompts, prompts[0], samples, tokens, 1.0, ends, steps),
                 pairs=[answers[start : start + 2] for start in range(0, len(answers), 2)],
             )
-            rates = [_tokens_a_second(engine, job) for engine in (Ours, peer)]
+            tunings = [options | {"micro_batch": rows} for rows in MICRO_BATCHES[kind]]
+            best = max(_tokens_a_second(peer, replace(job, options=tuning)) for tuning in tunings)
+            rates = [_tokens_a_second(Ours, job), best]
             ratio = rates[0] / rates[1]
             row = {"name": name, "peer": peer.__name__, "tokens_a_second": rates, "ratio": ratio}
             yield row | {"target": target, "met": ratio >= target}
