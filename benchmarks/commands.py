@@ -1,6 +1,7 @@
 """Time whole commands, from launch to exit: `python benchmarks/commands.py [FOLDER]`.
 
-What they write is kept only if an empty folder is given.
+What they write is kept only if an empty folder is given. The times replace those of the last
+machine with the same default precision.
 """
 
 import json
@@ -13,6 +14,7 @@ import time
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+TIMES = ROOT / "benchmarks/results/commands.json"
 SMOL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 RESULTS, HOMEWORK = (
     shlex.quote(str(ROOT / path)) for path in ("reproduce/results", "data/examples/homework.csv")
@@ -53,4 +55,7 @@ if __name__ == "__main__":
                 f"{folder} is not empty, and a run that continues is not timed fairly."
             )
         results = {name: measure(arguments, folder) for name, arguments in COMMANDS.items()}
-    (ROOT / "benchmarks/results/commands.json").write_text(json.dumps(results, indent=1) + "\n")
+        manifest = json.loads(Path(folder, "runs/quick/manifest.json").read_bytes())
+    precision = manifest["environment"]["hardware"]["fast_dtype"]
+    times = json.loads(TIMES.read_bytes()) | {precision: results}
+    TIMES.write_text(json.dumps(times, indent=1) + "\n")

@@ -71,12 +71,15 @@ def table(run: str, pattern: str, *columns: str) -> str:
 
 
 def commands() -> str:
-    timed = json.loads((ROOT / "benchmarks/results/commands.json").read_bytes())
-    rows = [
-        [f"`thinktwice` {name}", f"{row['seconds']:.1f} s", f"{row['peak_memory_gb']:.1f} GB"]
-        for name, row in timed.items()
-    ]
-    return markdown(["command", "time", "peak memory"], rows)
+    """A column for each machine, which is named by its default precision."""
+    machines = json.loads((ROOT / "benchmarks/results/commands.json").read_bytes())
+    rows = []
+    for name in max(machines.values(), key=len):
+        runs = [timed.get(name) for timed in machines.values()]
+        times = [f"{run['seconds']:.1f} s" if run else "not timed" for run in runs]
+        peak = max(run["peak_memory_gb"] for run in runs if run)
+        rows.append([f"`thinktwice` {name}", *times, f"{peak:.1f} GB"])
+    return markdown(["command", *machines, "peak memory"], rows)
 
 
 BLOCKS = {"ledger": ledger, "table": table, "commands": commands}
