@@ -102,7 +102,9 @@ def frontier(rows: pd.DataFrame) -> Curves:
 def charts(case: Case) -> Iterator[Chart]:
     compared = pd.concat(case.rows(arm=arm) for arm in reversed(COMPARED))
     # Some arms see only the first questions, and are drawn beside the others on just those.
-    asked = {frozenset(rows["base"]) for _, rows in summaries.groups(compared, ["arm", "k"])}
+    votes = compared[~compared["arm"].isin(["think-twice", "greedy"])]
+    arms = summaries.groups(votes if len(votes) else compared, ["arm", "k"])
+    asked = {frozenset(rows["base"]) for _, rows in arms}
     panels = [frontier(where(compared, base=list(some))) for some in sorted(asked, key=len)[::-1]]
     yield Chart("cost", "What does accuracy cost?", [*panels])
     yield trust.chart(case)
