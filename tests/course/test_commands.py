@@ -1,4 +1,5 @@
 import io
+import shutil
 
 import nbformat
 import pandas as pd
@@ -76,6 +77,14 @@ def test_refresh_leaves_outputs_and_nothing_of_the_machine(tmp_path):
     assert [output.text for cell in cells for output in cell.outputs] == ["smoke 3 runs/mine\n"]
     for residue in (str(tmp_path), "papermill", "widget-state", "iopub"):
         assert residue not in path.read_text()
+
+
+def test_the_tour_runs_offline(course, tmp_path, monkeypatch):
+    """The slow suite executes every lesson."""
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    tour = shutil.copy(course / "00_tour.ipynb", tmp_path)
+    main(["refresh", "--folder", str(tmp_path), "--profile", "smoke", "--out", f"{tmp_path}/run"])
+    assert "with the smoke profile" in str(notebooks.read(tour).cells[-1].outputs)
 
 
 def test_a_failed_refresh_names_the_lesson_and_changes_nothing(tmp_path):

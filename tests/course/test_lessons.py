@@ -8,6 +8,8 @@ import pytest
 from thinktwice import report
 from thinktwice.course import notebooks
 
+pytestmark = pytest.mark.full
+
 CHAPTERS = {
     "01": "sampling",
     "02": "self-knowledge",
