@@ -152,7 +152,9 @@ def test_a_benchmark_runs_on_a_real_model(data_dir, task, tokens, generation):
     splits = {**whole.splits, "train": lambda seed: short, "dev": lambda seed: short[-1:]}
     method = {"samples": 8, "hot_samples": 4, "thresholds": [0.125], "min_pairs": 1}
     method |= {"generation": generation, "training": {"steps": 2, "batch_size": 1, "lora_rank": 4}}
-    prompting = {"max_tokens": tokens} | ({"style": "page", "shots": 1} if grid else {})
+    # Asked to work step by step, it seldom finishes, and whether it makes a pair is down to luck.
+    brief = {"template": '{question}\nExplain in one sentence, then finish with "The answer is".'}
+    prompting = {"max_tokens": tokens} | ({"style": "page", "shots": 1} if grid else brief)
     case = ScPOCase(model=SMOL, task=task, prompting=prompting, method=method, vote_samples=2)
     model = functools.partial(load, SMOL)
     trial = Trial(model, replace(whole, splits=splits), case.prompting, "dev", 1, 0)
